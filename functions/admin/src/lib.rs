@@ -1,0 +1,3 @@
+//! Serves the operator's API.
+
+platform::http_component!(engine::handlers::ADMIN);

@@ -1,0 +1,151 @@
+-- Takes units for each claim that may have them. A script is not rolled back, so all is decided before any write.
+-- ARGV: replid, caller, the token key that the caller checked tags with, whether it sent addresses, then for each
+--   claim: order id, buyer, sku or "", quantity, the token's expiry (-1 for a wrong tag), address
+-- Reply: entry, then "terms", the token key and whether addresses are needed, if the caller must ask again with those;
+--   or else "done", whether to ring, and for each claim its outcome with:
+--   accepted, replay: the order and the ms to wait | a shortage: the sku and what is available | a limit: "" and ms
+local CLAIM_ARGUMENTS, RING_PAUSE_MS = 6, 100
+
+local gate, caller = shared.gate(), ARGV[2]
+local entry = shared.entry(gate, caller)
+if entry ~= "ok" then
+  return { entry }
+end
+local rules, is_buyer = gate.rules, caller == "buyer"
+if is_buyer and (ARGV[3] ~= gate.token_key or (rules.address and ARGV[4] == "0")) then
+  return { entry, "terms", gate.token_key, rules.address and 1 or 0 }
+end
+
+local now_ms = shared.now_ms()
+local now_text = string.format("%d", now_ms)
+local window_refusal = shared.window_refusal(rules, now_ms)
+local accepted, records, claims, rates = {}, {}, {}, {}
+
+-- GCRA: a rate is one number, the time at which its bucket will be full again.
+-- Gives the wait for the next unit, and that time once the unit is taken.
+local function meter(name, rate)
+  local full_ms = math.max(now_ms, rates[name] or tonumber(redis.call("HGET", key.rates, name)) or 0)
+  return math.max(0, math.ceil(full_ms - now_ms - (rate.burst - 0.999) * rate.interval_ms)), full_ms + rate.interval_ms
+end
+
+-- Gives a refusal and when to try again, or else nil and the wait. Only a claim that passes all three uses any.
+local function pass_limits(buyer, address)
+  local repeat_wait_ms = buyer.last_ms + rules.repeat_ms - now_ms
+  if rules.repeat_ms > 0 and repeat_wait_ms > 0 then
+    return "too_fast", repeat_wait_ms
+  end
+  local address_wait_ms, address_full_ms, wait_ms, full_ms = 0, nil, 0, nil
+  if rules.address then
+    address_wait_ms, address_full_ms = meter("from " .. address, rules.address)
+  end
+  if address_wait_ms > 0 then
+    return "too_fast", address_wait_ms
+  end
+  if rules.bucket then
+    wait_ms, full_ms = meter("sale", rules.bucket)
+  end
+  if wait_ms > rules.wait_ms then
+    return "too_busy", wait_ms - rules.wait_ms
+  end
+  rates["from " .. address], rates.sale = address_full_ms, full_ms
+  return nil, wait_ms
+end
+
+local function accept(id, buyer_id, sku, quantity, price)
+  local buyer = shared.buyer(buyer_id)
+  local order = table.concat(
+    { "pending", quantity, sku, "pending", price, rules.currency, "0", now_text, "", "", "", "", buyer_id },
+    "\t"
+  )
+  shared.count(buyer, 1, "pending", quantity + 0, sku)
+  accepted[id] = buyer.newest .. "\t" .. order
+  buyer.newest, buyer.last_ms = id, now_text
+  records[#records + 1] = id
+  records[#records + 1] = accepted[id]
+  claims[#claims + 1] = id .. "\t" .. order
+  return order
+end
+
+local function replay(record, sku, quantity)
+  local _, order = shared.split(record)
+  local _, its_quantity, its_sku = shared.terms(order)
+  if its_quantity == quantity and (sku == "" or sku == its_sku) then
+    return "replay", order
+  end
+  return "token_used"
+end
+
+local function decide(id, buyer_id, sku, quantity_text, expires_ms, address)
+  local quantity, known = quantity_text + 0, accepted[id] or redis.call("HGET", key.orders, id)
+  if known then
+    return replay(known, sku, quantity)
+  elseif is_buyer and expires_ms + 0 <= now_ms then
+    return expires_ms == "-1" and "invalid_token" or "token_expired"
+  elseif window_refusal then
+    return window_refusal
+  end
+
+  sku = sku == "" and rules.only_sku or sku
+  local item = shared.item(sku)
+  if item.price == "-" then
+    shared.items[sku] = nil
+    return "invalid", sku
+  end
+  local buyer, available = shared.buyer(buyer_id), shared.available(item)
+  if buyer.pending + buyer.kept + quantity > rules.per_buyer_limit then
+    return "limit_reached"
+  elseif is_buyer and rules.lapsed_holds and buyer.lapsed >= rules.lapsed_holds then
+    return "limit_reached", "lapsed"
+  elseif quantity > available then
+    return available > 0 and "not_enough_left" or shared.shortage(item, rules), sku, available
+  end
+
+  local refusal, wait_ms
+  if is_buyer then
+    refusal, wait_ms = pass_limits(buyer, address)
+  end
+  return refusal or "accepted", not refusal and accept(id, buyer_id, sku, quantity_text, item.price), wait_ms
+end
+
+local function save_rates()
+  for name, full_ms in pairs(rates) do
+    redis.call("HSET", key.rates, name, string.format("%.4f", full_ms))
+    local life_ms = math.ceil(full_ms - now_ms)
+    if redis.call("PTTL", key.rates) < life_ms then
+      redis.call("PEXPIRE", key.rates, string.format("%d", life_ms))
+    end
+  end
+end
+
+-- A drain that holds the lease needs no bell.
+local function should_ring()
+  if redis.call("EXISTS", key.lease) == 1 then
+    return false
+  end
+  local is_due = math.abs(now_ms - (redis.call("HGET", key.gate, "rung_ms") or 0)) >= RING_PAUSE_MS
+  return is_due and redis.call("HSET", key.gate, "rung_ms", now_text)
+end
+
+local reply, counts = { entry, "done", 0 }, {}
+for first = 5, #ARGV, CLAIM_ARGUMENTS do
+  local outcome, text, number = decide(unpack(ARGV, first, first + CLAIM_ARGUMENTS - 1))
+  counts[outcome] = (counts[outcome] or 0) + 1
+  reply[#reply + 1] = outcome
+  reply[#reply + 1] = text or ""
+  reply[#reply + 1] = number or 0
+end
+
+-- A full or read-only Redis refuses a script's first write, and then lets the others through.
+if #claims > 0 then
+  for _, claim in ipairs(claims) do
+    redis.call("XADD", key.claims, "*", "claim", claim)
+  end
+  shared.save(gate, records)
+  save_rates()
+  reply[3] = should_ring() and 1 or 0
+end
+-- Refusals and replays are answered even when they cannot be counted.
+for outcome, count in pairs(counts) do
+  redis.pcall("HINCRBY", key.gate, "count:" .. outcome, count)
+end
+return reply

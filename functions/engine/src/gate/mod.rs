@@ -1,0 +1,98 @@
+//! The gate: Redis admits the crowd quickly, and answers all its questions. It knows nothing of MySQL.
+
+mod buying;
+pub mod catalogue;
+mod fault;
+mod link;
+mod node;
+mod reading;
+mod record;
+mod rules;
+mod script;
+mod upkeep;
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    rc::Rc,
+};
+
+pub use buying::{Claim, Purchase, Purchased};
+pub use link::Link;
+pub use node::Info;
+pub use reading::Status;
+use strum::IntoStaticStr;
+pub use upkeep::{Condition, Entry, Phase};
+
+use crate::{
+    app::App,
+    domain::order::Order,
+    problem::{Code, Problem, Result},
+    sharing::SharedCalls,
+    value::{Fields, Value},
+};
+
+/// In the order in which the prelude names them.
+const KEYS: &[&str] = &["gate", "orders", "buyers", "claims", "lease", "rates"];
+
+#[derive(Clone, Copy)]
+pub struct Gate<'a> {
+    pub app: &'a App,
+    pub sale: &'a str,
+}
+
+/// A sale whose access is `backend` does not exist for buyers.
+#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Caller {
+    Buyer,
+    Operator,
+}
+
+/// What an instance remembers of the gates, and the calls that its requests share.
+#[derive(Default)]
+pub struct Memory {
+    terms: RefCell<HashMap<String, Rc<buying::Terms>>>,
+    shortages: RefCell<HashMap<String, (Code, i64)>>,
+    openings: SharedCalls<(), Rc<buying::Opening>>,
+    purchases: SharedCalls<Purchase, Result<Purchased>>,
+    statuses: SharedCalls<(), Rc<Status>>,
+    polls: SharedCalls<String, Option<Order>>,
+    rang_ms: Cell<i64>,
+}
+
+impl Gate<'_> {
+    async fn run(self, script: &script::Script, arguments: Vec<Value>) -> Result<(String, Fields)> {
+        let mut reply = self.app.redis.run(self.app, script, (self.sale, KEYS), arguments).await?;
+        Ok((reply.read()?, reply))
+    }
+
+    /// Runs a script that only an open gate answers.
+    async fn enter(self, script: &script::Script, arguments: Vec<Value>) -> Result<Fields> {
+        match self.run(script, arguments).await? {
+            (entry, reply) if entry == "ok" => Ok(reply),
+            (entry, _) => Err(self.why_shut(&entry).await),
+        }
+    }
+
+    async fn why_shut(self, entry: &str) -> Problem {
+        if entry == "hidden" {
+            return Code::SaleNotFound.into();
+        }
+        match catalogue::holds(self.app, self.sale).await {
+            Ok(Some(false)) => return Code::SaleNotFound.into(),
+            Ok(Some(true)) => self.ring().await,
+            // Anyone can make up ids, so only those of real sales are noted.
+            Ok(None) => catalogue::ring_if_due(self.app).await,
+            Err(problem) => return problem,
+        }
+        Code::Recovering.into()
+    }
+
+    /// A bell that fails is no fault of the request: the drain's sweep finds the work within a second.
+    pub async fn ring(self) {
+        if let Err(problem) = catalogue::ring(self.app, self.sale).await {
+            self.app.log_failure("ring", &problem);
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! A sale's settings in the form that the scripts read.
+
+use serde_json::{Number, Value, json};
+
+use crate::domain::sale::{Access, Settings};
+
+pub fn rules(sale: &Settings) -> String {
+    let limits = &sale.limits;
+    let rate = |per_second: &Option<Number>, burst: Option<i64>| {
+        let per_second = per_second.as_ref()?.as_f64()?;
+        Some(json!({"interval_ms": 1000.0 / per_second, "burst": burst.unwrap_or((per_second as i64).max(1))}))
+    };
+    let mut rules = json!({
+        "starts_ms": sale.starts_at.0,
+        "ends_ms": sale.ends_at.0,
+        "paused": sale.paused,
+        "hidden": sale.access == Access::Backend,
+        "has_holds": sale.hold_ms().is_some(),
+        "currency": sale.currency,
+        "only_sku": (sale.items.len() == 1).then(|| &sale.items[0].sku),
+        "per_buyer_limit": sale.per_buyer_limit,
+        "lapsed_holds": limits.lapsed_holds.filter(|holds| *holds > 0),
+        "repeat_ms": limits.repeat_seconds.as_f64().map(|seconds| (seconds * 1000.0).round()),
+        "address": rate(&limits.per_address_per_second, None),
+        "bucket": rate(&limits.per_second, limits.burst),
+        "wait_ms": limits.wait_ms,
+    });
+    // JSON's null is true in Lua.
+    rules.as_object_mut().expect("it was made as an object").retain(|_, value| !value.is_null());
+    rules.to_string()
+}
+
+/// Prices are text, so that Lua never rounds one.
+pub fn offers(sale: &Settings) -> String {
+    let offers = sale.items.iter().map(|item| (item.sku.clone(), json!([item.price.to_string(), item.stock])));
+    Value::Object(offers.collect()).to_string()
+}

@@ -1,0 +1,121 @@
+//! One transaction on one sale, under its lock. Changes gather here, and are written together at the commit.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{
+    Db,
+    events::{self, Selection},
+    orders,
+    sales::{self, Sale},
+};
+use crate::{
+    domain::{
+        event::Event,
+        order::{Order, Standing},
+        sale::Access,
+        update::Update,
+    },
+    problem::Result,
+    value::values,
+};
+
+pub struct Change<'a> {
+    pub db: &'a Db,
+    pub sale: Sale,
+    /// By MySQL's clock.
+    pub now_ms: i64,
+    pub(super) is_edited: bool,
+    first_version: i64,
+    first_order_count: i64,
+    orders: Vec<Order>,
+    /// The rise in units held and sold, by sku.
+    moves: BTreeMap<String, (i64, i64)>,
+    events: Vec<Event>,
+    selection: Selection,
+}
+
+pub struct Committed {
+    pub sale: Sale,
+    pub update: Update,
+}
+
+impl<'a> Change<'a> {
+    pub async fn begin(db: &'a Db, sale: &str) -> Result<Self> {
+        let selection = Selection::read(db.app).await?;
+        let (sale, now_ms) = sales::lock(db, sale).await?;
+        let (first_version, first_order_count) = (sale.version, sale.order_count);
+        let (orders, moves, events) = Default::default();
+        Ok(Self {
+            db,
+            sale,
+            now_ms,
+            is_edited: false,
+            first_version,
+            first_order_count,
+            orders,
+            moves,
+            events,
+            selection,
+        })
+    }
+
+    /// Notes that `order` has a new status, with all that follows from it.
+    pub(super) fn note(&mut self, before: Standing, order: &mut Order) {
+        self.sale.version += 1;
+        order.version = self.sale.version;
+        if before == Standing::Pending {
+            self.sale.order_count += 1;
+            order.sequence = self.sale.order_count;
+        }
+        let rise =
+            |standing| order.quantity * (i64::from(order.standing() == standing) - i64::from(before == standing));
+        let (held, sold) = self.moves.entry(order.sku.clone()).or_default();
+        (*held, *sold) = (*held + rise(Standing::Held), *sold + rise(Standing::Sold));
+        self.sale.next_expiry_ms = self.sale.next_expiry_ms.into_iter().chain(order.hold_ends_ms).min();
+        self.announce(&format!("order.{}", <&str>::from(order.status)), |sale| order.clone().view(sale));
+        self.orders.push(order.clone());
+    }
+
+    pub(super) fn announce<Data: serde::Serialize>(&mut self, kind: &str, data: impl FnOnce(&str) -> Data) {
+        if self.selection.has(kind) {
+            self.events.push(Event::new(kind, self.now_ms, data(&self.sale.id)));
+        }
+    }
+
+    pub async fn commit(mut self) -> Result<Committed> {
+        let latest: HashMap<String, i64> = self.orders.iter().map(|order| (order.id.clone(), order.version)).collect();
+        self.orders.retain(|order| latest[&order.id] == order.version);
+        let Self { db, sale, .. } = &self;
+        let (new, old): (Vec<_>, Vec<_>) =
+            self.orders.iter().partition(|order| order.sequence > self.first_order_count);
+        orders::insert(db, &sale.id, &new).await?;
+        orders::update(db, &sale.id, &old).await?;
+        for (sku, &(held, sold)) in self.moves.iter().filter(|(_, rise)| **rise != (0, 0)) {
+            let statement = "UPDATE stampede_items SET held = held + ?, sold = sold + ? WHERE sale = ? AND sku = ?";
+            db.execute(statement, values![held, sold, &sale.id, sku]).await?;
+        }
+        events::insert(db, &sale.id, self.now_ms, &self.events).await?;
+        self.write_sale().await?;
+        db.commit().await?;
+
+        let Self { sale, orders, is_edited, first_version: from_version, .. } = self;
+        let settings = is_edited.then(|| sale.settings.clone());
+        let update =
+            Update { epoch: sale.epoch, from_version, to_version: sale.version, orders, settings, opens: false };
+        Ok(Committed { sale, update })
+    }
+
+    async fn write_sale(&self) -> Result<()> {
+        let Self { db, sale, .. } = self;
+        if self.is_edited {
+            let is_listed = i64::from(sale.settings.access == Access::Public);
+            let parameters = values![serde_json::json!(sale.settings).to_string(), is_listed, &sale.id];
+            db.execute("UPDATE stampede_sales SET settings = ?, is_listed = ? WHERE id = ?", parameters).await?;
+        }
+        db.execute(
+            "UPDATE stampede_sales SET version = ?, epoch = ?, order_count = ?, next_expiry_ms = ?, retire_ms = ? WHERE id = ?",
+            values![sale.version, sale.epoch, sale.order_count, sale.next_expiry_ms, sale.retire_ms, &sale.id],
+        )
+        .await
+    }
+}

@@ -1,0 +1,156 @@
+//! The ends of a hold: payment, cancellation and expiry.
+
+use std::collections::HashMap;
+
+use super::{Change, marks, orders, refunds::Refund, rows_of_marks};
+use crate::{
+    domain::{
+        lifecycle::{Canceller, RefundReason},
+        order::{Order, Status},
+    },
+    problem::{Code, Result},
+    value::{Fields, Value, values},
+};
+
+const EXPIRIES_PER_BATCH: usize = 1000;
+
+pub struct Settlement {
+    pub order: String,
+    pub action: Action,
+}
+
+pub enum Action {
+    Pay { payment_id: String, amount: Option<i64> },
+    Cancel(Canceller),
+}
+
+/// A reported payment, and the answer that it got.
+#[derive(Clone)]
+struct Payment {
+    order: String,
+    refusal: Option<RefundReason>,
+    is_new: bool,
+}
+
+impl Change<'_> {
+    /// Gives an answer to each settlement. One that refuses may still have changed something, so commit either way.
+    pub async fn settle(&mut self, settlements: &[Settlement]) -> Result<Vec<Result<Order>>> {
+        let ids: Vec<&str> = settlements.iter().map(|settlement| settlement.order.as_str()).collect();
+        let found = orders::with_ids(self.db, &self.sale.id, &ids).await?;
+        let mut orders: HashMap<_, _> = found.into_iter().map(|order| (order.id.clone(), order)).collect();
+        let mut payments = self.known_payments(settlements).await?;
+        let (mut answers, mut refunds) = (Vec::new(), Vec::new());
+        for Settlement { order, action } in settlements {
+            let Some(order) = orders.get_mut(order) else {
+                answers.push(Err(Code::OrderNotFound.into()));
+                continue;
+            };
+            let (status, standing) = (order.status, order.standing());
+            let (answer, refund) = match action {
+                Action::Pay { payment_id, amount } => pay(order, payment_id, *amount, self.now_ms, &mut payments),
+                Action::Cancel(by) => cancel(order, *by, self.now_ms),
+            };
+            if order.status != status {
+                self.note(standing, order);
+            }
+            refunds.extend(refund.map(|(payment_id, amount, reason)| {
+                Refund::due(&self.sale.id, order, payment_id, amount, reason, self.now_ms)
+            }));
+            answers.push(answer.map(|()| order.clone()));
+        }
+        self.insert_payments(payments).await?;
+        for refund in refunds {
+            refund.insert(self.db).await?;
+            self.announce("refund.due", |_| refund);
+        }
+        Ok(answers)
+    }
+
+    pub fn has_holds_due(&self) -> bool {
+        self.sale.next_expiry_ms.is_some_and(|expiry_ms| expiry_ms <= self.now_ms)
+    }
+
+    /// One batch of them. It must come before anything that makes a hold.
+    pub async fn expire_due(&mut self) -> Result<()> {
+        let Some(from_ms) = self.sale.next_expiry_ms.filter(|_| self.has_holds_due()) else { return Ok(()) };
+        let due = orders::ending_between(self.db, &self.sale.id, from_ms, self.now_ms, EXPIRIES_PER_BATCH).await?;
+        self.sale.next_expiry_ms = match due.get(EXPIRIES_PER_BATCH - 1) {
+            Some(last) => last.hold_ends_ms,
+            None => {
+                let statement = "SELECT MIN(hold_ends_ms) FROM stampede_orders WHERE sale = ? AND hold_ends_ms > ?";
+                self.db.number(statement, values![&self.sale.id, self.now_ms]).await?
+            }
+        };
+        for mut order in due {
+            let standing = order.standing();
+            order.expire_if_due(self.now_ms);
+            self.note(standing, &mut order);
+        }
+        Ok(())
+    }
+
+    async fn known_payments(&self, settlements: &[Settlement]) -> Result<HashMap<String, Payment>> {
+        let mut parameters = values![&self.sale.id];
+        parameters.extend(settlements.iter().filter_map(|settlement| match &settlement.action {
+            Action::Pay { payment_id, .. } => Some(Value::from(payment_id)),
+            Action::Cancel(_) => None,
+        }));
+        if parameters.len() == 1 {
+            return Ok(HashMap::new());
+        }
+        let ids = marks(parameters.len() - 1);
+        let statement = format!("SELECT id, order_id, refusal FROM stampede_payments WHERE sale = ? AND id IN ({ids})");
+        let read = |row: &mut Fields| {
+            let (id, order) = (row.read()?, row.read()?);
+            let refusal = row.read::<Option<String>>()?.map(|refusal| refusal.parse()).transpose()?;
+            Ok((id, Payment { order, refusal, is_new: false }))
+        };
+        Ok(self.db.query(&statement, parameters, read).await?.into_iter().collect())
+    }
+
+    async fn insert_payments(&self, mut payments: HashMap<String, Payment>) -> Result<()> {
+        payments.retain(|_, payment| payment.is_new);
+        if payments.is_empty() {
+            return Ok(());
+        }
+        let rows = rows_of_marks(payments.len(), 4);
+        let row = |(id, payment): (String, Payment)| {
+            values![&self.sale.id, id, payment.order, payment.refusal.map(<&str>::from)]
+        };
+        let statement = format!("INSERT INTO stampede_payments (sale, id, order_id, refusal) VALUES {rows}");
+        self.db.execute(&statement, payments.into_iter().flat_map(row).collect()).await
+    }
+}
+
+/// The answer, and the payment, amount and reason of a refund that is now due.
+type Outcome = (Result<()>, Option<(String, i64, RefundReason)>);
+
+fn pay(
+    order: &mut Order,
+    id: &str,
+    amount: Option<i64>,
+    now_ms: i64,
+    payments: &mut HashMap<String, Payment>,
+) -> Outcome {
+    let answer = |refusal: Option<RefundReason>| refusal.map_or(Ok(()), |refusal| Err(refusal.problem()));
+    match payments.get(id) {
+        Some(first) if first.order == order.id => (answer(first.refusal), None),
+        Some(first) => {
+            let detail = format!("This payment_id was reported for the order {}. Nothing is recorded.", first.order);
+            (Err(Code::Conflict.because(detail).at("payment_id")), None)
+        }
+        None => {
+            let amount = amount.unwrap_or(order.amount());
+            let refusal = order.pay(id, amount, now_ms).err();
+            payments.insert(id.into(), Payment { order: order.id.clone(), refusal, is_new: true });
+            (answer(refusal), refusal.map(|reason| (id.into(), amount, reason)))
+        }
+    }
+}
+
+fn cancel(order: &mut Order, by: Canceller, now_ms: i64) -> Outcome {
+    let was_paid = order.status == Status::Paid;
+    let answer = order.cancel(by, now_ms);
+    let payment_id = order.payment_id.clone().filter(|_| was_paid && answer.is_ok());
+    (answer, payment_id.map(|payment_id| (payment_id, order.amount(), RefundReason::OrderCancelled)))
+}

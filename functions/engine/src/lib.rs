@@ -1,0 +1,12 @@
+//! All of Stampede's logic. docs/architecture.md has the map.
+
+pub mod app;
+pub mod domain;
+mod gate;
+pub mod handlers;
+pub mod host;
+mod ledger;
+pub mod problem;
+mod sharing;
+pub mod value;
+pub mod work;

@@ -1,0 +1,66 @@
+//! Replies and webhooks, written with the raw WASI types.
+
+use anyhow::{Result, anyhow};
+use engine::handlers::{Body, Reply};
+use futures::{StreamExt, future::join};
+use spin_sdk::wasip3::{
+    self,
+    http::{
+        client,
+        types::{ErrorCode, Fields, Method, Request, Response, Scheme},
+    },
+    wit_future, wit_stream,
+};
+
+pub fn response(Reply { status, headers, body }: Reply) -> Response {
+    let mut headers: Vec<_> = headers.into_iter().map(|(name, value)| (name.into(), value.as_bytes().into())).collect();
+    // Without a length Spin sends the reply in pieces, and the last waits 40 ms for an ACK.
+    if let Body::Whole(bytes) = &body
+        && !matches!(status, 204 | 304)
+    {
+        headers.push(("content-length".into(), bytes.len().to_string().into()));
+    }
+    let (ending, ending_reader) = wit_future::new(|| Ok(None));
+    let contents = (!matches!(&body, Body::Whole(bytes) if bytes.is_empty())).then(|| {
+        let (mut writer, reader) = wit_stream::new();
+        wasip3::spawn(async move {
+            let mut pieces = match body {
+                Body::Whole(bytes) => return drop((writer.write_all(bytes.into()).await, writer)),
+                Body::Stream(pieces) => pieces,
+            };
+            while let Some(piece) = pieces.next().await {
+                let Ok(piece) = piece else {
+                    drop(writer);
+                    return drop(ending.write(Err(ErrorCode::InternalError(None))).await);
+                };
+                if !writer.write_all(piece).await.is_empty() {
+                    break;
+                }
+            }
+        });
+        reader
+    });
+    let headers = Fields::from_list(&headers).expect("handlers write valid headers");
+    let (response, _) = Response::new(headers, contents, ending_reader);
+    response.set_status_code(status).expect("handlers give valid statuses");
+    response
+}
+
+pub async fn send(request: http::Request<Vec<u8>>) -> Result<u16> {
+    let (parts, body) = request.into_parts();
+    let headers: Vec<_> =
+        parts.headers.iter().map(|(name, value)| (name.to_string(), value.as_bytes().into())).collect();
+    let ((mut writer, contents), (ending, ending_reader)) = (wit_stream::new(), wit_future::new(|| Ok(None)));
+    let (request, _transfer) = Request::new(Fields::from_list(&headers)?, Some(contents), ending_reader, None);
+    let scheme = if parts.uri.scheme_str() == Some("http") { Scheme::Http } else { Scheme::Https };
+    (request.set_method(&Method::Post))
+        .and(request.set_scheme(Some(&scheme)))
+        .and(request.set_authority(parts.uri.authority().map(|authority| authority.as_str())))
+        .and(request.set_path_with_query(parts.uri.path_and_query().map(|path| path.as_str())))
+        .map_err(|()| anyhow!("the URL cannot be used"))?;
+    let write_body = async move {
+        writer.write_all(body).await;
+        drop((writer, ending));
+    };
+    Ok(join(client::send(request), write_body).await.0?.get_status_code())
+}

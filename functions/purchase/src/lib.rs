@@ -1,0 +1,3 @@
+//! Turns a purchase into a claim at the gate.
+
+platform::http_component!(engine::handlers::PURCHASE);

@@ -1,0 +1,3 @@
+//! Serves the pages.
+
+platform::http_component!(pages::SITE);

@@ -1,0 +1,3 @@
+//! Shows sales, and buyers their orders.
+
+platform::http_component!(engine::handlers::STOREFRONT);

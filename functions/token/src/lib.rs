@@ -1,0 +1,3 @@
+//! Hands out secret purchase URLs.
+
+platform::http_component!(engine::handlers::TOKEN);

@@ -1,0 +1,98 @@
+//! The app's processes, as deploy/ runs them: HTTP apart from each worker.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result};
+use engine::domain::allow_list;
+
+use crate::{api::Api, process::Process, root, tools::Runtime};
+
+const HTTP_COMPONENTS: [&str; 5] = ["token", "purchase", "storefront", "admin", "site"];
+pub const WORKERS: [&str; 2] = ["drain", "notify"];
+/// docs/performance.md has the measurements behind these.
+pub const TUNING: [&str; 2] = ["--max-instance-reuse-count=10000", "--max-instance-concurrent-reuse-count=128"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Edition {
+    Standard,
+    Portable,
+}
+
+#[derive(Clone)]
+pub struct App {
+    pub runtime: Runtime,
+    pub edition: Edition,
+    /// The folder that holds the manifests.
+    pub home: PathBuf,
+    pub variables: BTreeMap<&'static str, String>,
+    /// Without one, the processes write where this program does.
+    pub log: Option<PathBuf>,
+    /// A command that the runtime is started through.
+    pub wrapper: Vec<PathBuf>,
+    pub flags: Vec<String>,
+    pub environment: Vec<(&'static str, PathBuf)>,
+}
+
+impl App {
+    pub fn new(admin_token: &str, buyer_secret: &str, log: Option<&Path>) -> Self {
+        Self {
+            runtime: Runtime::find(),
+            edition: Edition::Standard,
+            home: root(""),
+            variables: [("admin_token", admin_token.into()), ("buyer_secret", buyer_secret.into())].into(),
+            log: log.map(Into::into),
+            wrapper: Vec::new(),
+            flags: TUNING.map(Into::into).into(),
+            environment: Vec::new(),
+        }
+    }
+
+    pub fn set(&mut self, name: &'static str, value: impl Into<String>) -> &mut Self {
+        self.variables.insert(name, value.into());
+        self
+    }
+
+    /// Sets a URL, and the allow-list entry that goes with it.
+    pub fn reach(&mut self, name: &'static str, allow_name: &'static str, url: &str) -> Result<&mut Self> {
+        let entry =
+            allow_list::entry_for(url).with_context(|| format!("{} is not a whole URL", name.to_uppercase()))?;
+        Ok(self.set(name, url).set(allow_name, entry))
+    }
+
+    pub fn api(&self, ports: &[u16]) -> Api {
+        Api::new(ports, &self.variables["admin_token"], &self.variables["buyer_secret"])
+    }
+
+    pub async fn start_http(&self, port: u16) -> Result<Process> {
+        self.listen(port, if self.edition == Edition::Standard { &HTTP_COMPONENTS } else { &[] }).await
+    }
+
+    /// With no components it runs them all, as a plain `spin up` does.
+    pub async fn listen(&self, port: u16, components: &[&str]) -> Result<Process> {
+        let mut command = self.command(&[], components);
+        let process =
+            Process::start(command.arg(format!("--listen=127.0.0.1:{port}")).args(&self.flags), self.log.as_deref())?;
+        let api = self.api(&[port]);
+        process.ready("the app", async || api.get("/healthz").await.status == 200).await
+    }
+
+    pub fn start_worker(&self, worker: &str) -> Result<Process> {
+        Process::start(&mut self.command(&[root("deploy/run-worker")], &[worker]), self.log.as_deref())
+    }
+
+    fn command(&self, launcher: &[PathBuf], components: &[&str]) -> Command {
+        let words = [launcher, &self.wrapper, &self.runtime.up()].concat();
+        let manifest = if self.edition == Edition::Standard { "spin.toml" } else { "spin.portable.toml" };
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).arg("--from").arg(self.home.join(manifest));
+        command.args(components.iter().map(|component| format!("--component-id={component}")));
+        command
+            .envs(self.variables.iter().map(|(name, value)| (format!("SPIN_VARIABLE_{}", name.to_uppercase()), value)));
+        command.envs(self.environment.clone());
+        command
+    }
+}

@@ -1,0 +1,168 @@
+//! Paying, cancelling, expiring and refunding.
+
+use crate::prelude::*;
+
+#[tokio::test]
+async fn a_payment_is_taken_once_and_any_other_is_a_refund_due() {
+    let mut stack = Stack::start().await;
+    let sale = stack.open_sale(5, &json!({})).await;
+    let ann = sale.buyer("ann");
+    stack.stop_drain(&sale).await;
+    let order = ann.try_to_buy().await.expect(202);
+    sale.pay(&order, "right").await.refused(409, "order_pending");
+    ann.cancel(&order).await.refused(409, "order_pending");
+    stack.resume_drain(&sale).await;
+    ann.sees(&order, "confirmed").await;
+
+    let short = sale.pay(&order, "").body(json!({"payment_id": "short", "amount": 100}).to_string());
+    short.clone().await.refused(409, "conflict");
+    let paid = sale.pay(&order, "right").await.expect(200);
+    assert_eq!(
+        (text(&paid["status"]), text(&paid["payment_id"]), paid["paid_at"].is_string()),
+        ("paid", "right", true)
+    );
+    assert_eq!(ann.poll(&order).await.expect(200), paid);
+    assert_eq!(sale.pay(&order, "right").await.expect(200), paid);
+    sale.pay(&order, "Right").await.refused(409, "conflict");
+    short.await.refused(409, "conflict");
+    sale.pay(&sale.buyer("bob").win_one().await, "right").await.refused(409, "conflict");
+
+    ann.cancel(&order).await.refused(409, "conflict");
+    let cancelled = sale.cancel(&order).await.expect(200);
+    assert_eq!(sale.cancel(&order).await.expect(200), cancelled);
+    let refunds = sale.refunds().await;
+    let summary: Vec<_> =
+        refunds.iter().map(|refund| json!([refund["payment_id"], refund["amount"], refund["reason"]])).collect();
+    let expected = json!([
+        ["short", 100, "wrong_amount"],
+        ["Right", 59_900, "second_payment"],
+        ["right", 59_900, "order_cancelled"]
+    ]);
+    assert_eq!(json!(summary), expected);
+
+    for _ in 0..2 {
+        let made = sale.admin("POST", &format!("/refunds/{}/done", text(&refunds[0]["id"]))).await.expect(200);
+        assert_eq!((&made["status"], &made["order"]), (&json!("done"), &order["id"]));
+    }
+    assert_eq!(stack.api.list("/sales/drop/refunds?status=due").await, refunds[1..]);
+    assert_eq!(sale.settled().await, [4, 1, 0]);
+}
+
+#[tokio::test]
+async fn a_payment_within_the_grace_is_taken() {
+    let stack = Stack::start().await;
+    let sale = stack.open_sale(1, &json!({"hold_seconds": 1})).await;
+    let order = sale.buyer("ann").win_one().await;
+    eventually("pay_by to pass", async || harness::now_ms() > ms(&order["pay_by"]) + 1200).await;
+    sale.pay(&order, "p").await.expect(200);
+}
+
+#[tokio::test]
+async fn payment_races_expiry_and_each_unit_has_one_owner() {
+    let stack = Stack::start().await;
+    let sale = stack.open_sale(60, &json!({"hold_seconds": 3, "grace_seconds": 0})).await;
+    sale.sell_to(0..60).await;
+    sale.drained().await;
+    let orders = sale.orders().await;
+
+    // The first pays at once, the last far too late, and the others around the very moment.
+    let replies = crowd(60, async |index| {
+        let offset_ms =
+            [(0, -3000), (59, 1500)].iter().find(|(at, _)| *at == index).map_or(index as i64 * 4 - 120, |late| late.1);
+        sleep_ms((ms(&orders[index]["pay_by"]) + offset_ms - harness::now_ms()).max(0) as u64).await;
+        sale.pay(&orders[index], &index.to_string()).insist().await
+    })
+    .await;
+    let late = replies.iter().filter(|reply| reply.status != 200).map(|reply| reply.refused(409, "hold_ended")).count();
+    assert!((1..60).contains(&late));
+    assert_eq!((sale.refunds().await.len(), with_status(&sale.orders().await, "expired")), (late, late));
+    assert_eq!(sale.settled().await, [late as i64, 0, 60 - late as i64]);
+}
+
+#[tokio::test]
+async fn a_payment_reported_many_times_at_once_is_one_change_and_one_event() {
+    let shop = Receiver::start().await.unwrap();
+    let stack = Plan::new().await.webhooks_to(&shop).start().await;
+    let sale = stack.open_sale(1, &json!({})).await;
+    let order = sale.buyer("ann").win_one().await;
+
+    let replies = crowd(50, async |_| sale.pay(&order, "p").insist().await.expect(200)).await;
+    assert!(replies.iter().all(|reply| *reply == replies[0]));
+    assert_eq!(stack.api.list("/events").await.iter().filter(|event| event["type"] == "order.paid").count(), 1);
+    assert_eq!((sale.refunds().await.len(), sale.settled().await), (0, [0, 0, 1]));
+}
+
+#[tokio::test]
+async fn cancelling_twice_while_two_drains_expire_returns_each_unit_once() {
+    let mut stack = Stack::start().await;
+    stack.add_second_drain().await;
+    let sale = stack.open_sale(40, &json!({"hold_seconds": 2, "grace_seconds": 0})).await;
+    sale.sell_to(0..40).await;
+    sale.drained().await;
+    let orders = sale.orders().await;
+
+    crowd(40, async |index| {
+        let order = &orders[index];
+        sleep_ms((ms(&order["pay_by"]) + index as i64 * 5 - 100 - harness::now_ms()).max(0) as u64).await;
+        let buyer = sale.buyer(text(&order["buyer"]));
+        join_all([sale.cancel(order), buyer.cancel(order), sale.cancel(order)].map(|request| request.insist())).await[0]
+            .expect(200)
+    })
+    .await;
+    let orders = sale.orders().await;
+    assert_eq!(with_status(&orders, "cancelled") + with_status(&orders, "expired"), 40);
+    assert_eq!(sale.settled().await, [40, 0, 0]);
+}
+
+#[tokio::test]
+async fn a_hold_of_three_returns_three_with_the_allowance() {
+    let stack = Stack::start().await;
+    let mut sale = stack.open_sale(3, &json!({"hold_seconds": 1, "grace_seconds": 0, "per_buyer_limit": 3})).await;
+    let ann = sale.buyer("ann");
+    let order = ann.try_for(&json!({"quantity": 3})).await.expect(202);
+    ann.sees(&order, "expired").await;
+    ann.cancel(&order).await.refused(409, "hold_ended");
+    assert_eq!(sale.settled().await, [3, 0, 0]);
+
+    sale.edit(&json!({"hold_seconds": 600})).await;
+    ann.win(&json!({"quantity": 3})).await;
+}
+
+#[tokio::test]
+async fn holds_expire_with_no_traffic_at_all() {
+    let mut stack = Stack::start().await;
+    let sale = stack.open_sale(2500, &json!({"hold_seconds": 3, "grace_seconds": 0})).await;
+    sale.sell_to(0..2500).await;
+    sale.drained().await;
+    stack.stop_ticker();
+    stack.http.clear();
+
+    let expired =
+        async || stack.sql("SELECT COUNT(*) FROM stampede_orders WHERE status = 'expired'").await == [["2500"]];
+    eventually("every hold to expire", expired).await;
+    eventually("the gate to hear", async || stack.redis.ask::<i64>(&["HGET", &sale.key("gate"), "left"]).await == 2500)
+        .await;
+}
+
+#[tokio::test]
+async fn every_process_sells_again_a_second_after_units_return() {
+    let stack = Stack::start().await;
+    let mut sale = stack.open_sale(1, &json!({})).await;
+    let ann = sale.buyer("ann");
+    let order = ann.win_one().await;
+    let all_are_told = async |sale: &Sale, status| {
+        crowd(20, async |buyer| sale.buyer(buyer).ask_token().await.expect(status)).await;
+    };
+    all_are_told(&sale, 409).await;
+
+    assert_eq!(ann.cancel(&order).await.expect(200)["reason"], "cancelled_by_buyer");
+    assert_eq!(ann.cancel(&order).await.expect(200)["status"], "cancelled");
+    sleep_ms(500).await;
+    all_are_told(&sale, 201).await;
+
+    ann.win_one().await;
+    all_are_told(&sale, 409).await;
+    sale.edit(&json!({"items": [item("42", 2)]})).await;
+    sleep_ms(500).await;
+    all_are_told(&sale, 201).await;
+}

@@ -1,0 +1,49 @@
+//! Stories told over HTTP to the real components, Redis and MySQL. Run them with `./dev test scenarios [name]`.
+#![cfg(test)]
+
+mod audit;
+mod bad_input;
+mod bulk;
+mod buying;
+mod crashes;
+mod export;
+mod holds;
+mod promises;
+mod recovery;
+mod sales;
+mod webhooks;
+
+/// What nearly every scenario needs.
+mod prelude {
+    pub use futures::future::{join, join_all};
+    pub use harness::{
+        api::Reply,
+        eventually,
+        proxy::{Mode, Snare, holding},
+        receiver::Receiver,
+        sale::{Sale, crowd, in_seconds, item, text},
+        sleep_ms,
+        stack::{Plan, Stack},
+    };
+    pub use serde_json::{Value, json};
+
+    pub fn is_win(reply: &Reply) -> bool {
+        matches!(reply.status, 200 | 202)
+    }
+
+    pub fn wins(replies: &[Reply]) -> usize {
+        replies.iter().filter(|reply| is_win(reply)).count()
+    }
+
+    pub fn with_status(orders: &[Value], status: &str) -> usize {
+        orders.iter().filter(|order| order["status"] == status).count()
+    }
+
+    pub fn distinct(rows: &[Value], field: &str) -> usize {
+        rows.iter().map(|row| text(&row[field])).collect::<std::collections::HashSet<_>>().len()
+    }
+
+    pub fn ms(time: &Value) -> i64 {
+        text(time).parse::<jiff::Timestamp>().unwrap().as_millisecond()
+    }
+}
