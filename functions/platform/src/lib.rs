@@ -9,6 +9,7 @@ mod redis;
 use std::rc::Rc;
 
 use engine::{app::App, handlers::Route};
+pub use host::Spin;
 pub use spin_sdk::wasip3;
 use wasip3::http::types::{Method, Request, Response};
 

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use base64::{Engine, engine::general_purpose::STANDARD};
 use engine::domain::allow_list;
 
 use crate::{api::Api, process::Process, root, tools::Runtime};
@@ -14,7 +15,7 @@ use crate::{api::Api, process::Process, root, tools::Runtime};
 const HTTP_COMPONENTS: [&str; 5] = ["token", "purchase", "storefront", "admin", "site"];
 pub const WORKERS: [&str; 2] = ["drain", "notify"];
 /// docs/performance.md has the measurements behind these.
-pub const TUNING: [&str; 2] = ["--max-instance-reuse-count=10000", "--max-instance-concurrent-reuse-count=128"];
+pub const TUNING: [&str; 4] = ["--max-instance-reuse-count", "10000", "--max-instance-concurrent-reuse-count", "128"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Edition {
@@ -26,8 +27,7 @@ pub enum Edition {
 pub struct App {
     pub runtime: Runtime,
     pub edition: Edition,
-    /// The folder that holds the manifests.
-    pub home: PathBuf,
+    pub manifest: PathBuf,
     pub variables: BTreeMap<&'static str, String>,
     /// Without one, the processes write where this program does.
     pub log: Option<PathBuf>,
@@ -42,13 +42,19 @@ impl App {
         Self {
             runtime: Runtime::find(),
             edition: Edition::Standard,
-            home: root(""),
+            manifest: root("spin.toml"),
             variables: [("admin_token", admin_token.into()), ("buyer_secret", buyer_secret.into())].into(),
             log: log.map(Into::into),
             wrapper: Vec::new(),
             flags: TUNING.map(Into::into).into(),
             environment: Vec::new(),
         }
+    }
+
+    pub fn make_portable(&mut self) {
+        self.edition = Edition::Portable;
+        self.manifest.set_file_name("spin.portable.toml");
+        self.flags.clear();
     }
 
     pub fn set(&mut self, name: &'static str, value: impl Into<String>) -> &mut Self {
@@ -63,6 +69,11 @@ impl App {
         Ok(self.set(name, url).set(allow_name, entry))
     }
 
+    pub fn send_webhooks(&mut self, url: &str) {
+        self.set("webhook_secret", format!("whsec_{}", STANDARD.encode(crate::random_secret())));
+        self.reach("webhook_url", "webhook_allow", url).expect("a receiver has a whole URL");
+    }
+
     pub fn api(&self, ports: &[u16]) -> Api {
         Api::new(ports, &self.variables["admin_token"], &self.variables["buyer_secret"])
     }
@@ -74,8 +85,10 @@ impl App {
     /// With no components it runs them all, as a plain `spin up` does.
     pub async fn listen(&self, port: u16, components: &[&str]) -> Result<Process> {
         let mut command = self.command(&[], components);
-        let process =
-            Process::start(command.arg(format!("--listen=127.0.0.1:{port}")).args(&self.flags), self.log.as_deref())?;
+        let process = Process::start(
+            command.args(["--listen", &format!("127.0.0.1:{port}")]).args(&self.flags),
+            self.log.as_deref(),
+        )?;
         let api = self.api(&[port]);
         process.ready("the app", async || api.get("/healthz").await.status == 200).await
     }
@@ -86,9 +99,8 @@ impl App {
 
     fn command(&self, launcher: &[PathBuf], components: &[&str]) -> Command {
         let words = [launcher, &self.wrapper, &self.runtime.up()].concat();
-        let manifest = if self.edition == Edition::Standard { "spin.toml" } else { "spin.portable.toml" };
         let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).arg("--from").arg(self.home.join(manifest));
+        command.args(&words[1..]).arg("--from").arg(&self.manifest);
         command.args(components.iter().map(|component| format!("--component-id={component}")));
         command
             .envs(self.variables.iter().map(|(name, value)| (format!("SPIN_VARIABLE_{}", name.to_uppercase()), value)));

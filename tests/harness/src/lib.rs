@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod app;
+pub mod classics;
 pub mod mysql;
 pub mod nginx;
 pub mod process;
@@ -25,6 +26,7 @@ use std::{
 };
 
 use anyhow::{Result, bail};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tempfile::TempDir;
 
 /// Far beyond what any step needs, so that a slow machine fails no test.
@@ -46,6 +48,11 @@ pub fn free_port() -> u16 {
     static NEXT: LazyLock<AtomicU32> = LazyLock::new(|| AtomicU32::new(rand::random_range(0..20_000)));
     let candidates = std::iter::repeat_with(|| 10_000 + (NEXT.fetch_add(1, Ordering::Relaxed) % 20_000) as u16);
     candidates.take(20_000).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).expect("some port is free")
+}
+
+pub fn allow_many_sockets() -> Result<()> {
+    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    Ok(setrlimit(Resource::RLIMIT_NOFILE, most.min(65_536), most)?)
 }
 
 pub fn random_secret() -> String {

@@ -33,9 +33,13 @@ impl Node {
 
 impl RedisGroup {
     pub async fn single(folder: &Path) -> Result<Self> {
-        let mut node = Node::new(&folder.join("redis"), &random_secret()).await?;
-        node.server.start().await?;
-        Ok(Self { nodes: vec![node], is_cluster: false })
+        let mut group = Self::unstarted(folder).await?;
+        group.start().await;
+        Ok(group)
+    }
+
+    pub async fn unstarted(folder: &Path) -> Result<Self> {
+        Ok(Self { nodes: vec![Node::new(&folder.join("redis"), &random_secret()).await?], is_cluster: false })
     }
 
     /// With `has_replicas`, node `shards + n` copies node `n`.

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::Result;
+pub use redis::Value;
 use redis::{FromRedisValue, RedisResult};
 
 use crate::{

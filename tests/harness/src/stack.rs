@@ -3,7 +3,6 @@
 use std::{collections::BTreeMap, env, fs, path::Path, thread};
 
 use anyhow::Result;
-use base64::{Engine, engine::general_purpose::STANDARD};
 use futures::future::try_join_all;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -75,7 +74,7 @@ impl Plan {
             .set("redis_nodes", redis.other_addresses())
             .set("redis_allow", "redis://127.0.0.1:*");
         if env::var("STAMPEDE_SETUP").as_deref() == Ok("portable") {
-            app.edition = Edition::Portable;
+            app.make_portable();
         }
         let (api, mysql_url) = (app.api(&[free_port(), free_port()]), mysql.url(&database));
         Self(Stack {
@@ -97,8 +96,8 @@ impl Plan {
     }
 
     pub fn webhooks_to(mut self, receiver: &Receiver) -> Self {
-        self.0.app.reach("webhook_url", "webhook_allow", &receiver.url).unwrap();
-        self.set("webhook_secret", &format!("whsec_{}", STANDARD.encode(random_secret())))
+        self.0.app.send_webhooks(&receiver.url);
+        self
     }
 
     /// Only the HTTP processes, on a database with no tables.

@@ -96,7 +96,7 @@ impl Tool {
         };
         eprintln!("==> Getting {} from conda-forge into .tools/", self.program);
         let mut create = Command::new(micromamba);
-        create.args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"]);
+        create.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
         let status = create.arg(prefix).args(self.packages).stdout(std::io::stderr()).status()?;
         ensure!(status.success(), "micromamba could not install {}", self.packages.join(" and "));
         Ok(())
@@ -127,11 +127,9 @@ impl Runtime {
     /// The start of a command line that takes the flags of `spin up`.
     pub fn up(&self) -> Vec<PathBuf> {
         match self {
-            Self::Spin(spin) => [spin.as_path()]
-                .into_iter()
-                .chain(["up", "--state-dir=", "--log-dir="].map(Path::new))
-                .map(Into::into)
-                .collect(),
+            Self::Spin(spin) => {
+                [spin.as_path()].into_iter().chain(["up", "--state-dir", ""].map(Path::new)).map(Into::into).collect()
+            }
             Self::TestHost => vec![root("target/debug/test-host")],
         }
     }

@@ -5,12 +5,19 @@ mod audit;
 mod bad_input;
 mod bulk;
 mod buying;
+mod chaos;
+mod classics;
 mod crashes;
+mod degradation;
 mod export;
 mod holds;
+mod limits;
+mod monitoring;
+mod nginx;
 mod promises;
 mod recovery;
 mod sales;
+mod topologies;
 mod webhooks;
 
 /// What nearly every scenario needs.

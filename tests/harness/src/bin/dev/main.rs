@@ -19,6 +19,12 @@ enum Task {
     Test(checks::Options),
     /// Builds the components.
     Build,
+    /// Measures Stampede beside its rivals. `./dev bench help` lists the parts.
+    #[command(disable_help_flag = true)]
+    Bench {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<String>,
+    },
 }
 
 #[tokio::main]
@@ -26,10 +32,17 @@ async fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Up(options) => up::run(options).await,
         Task::Test(options) => checks::run(options).await,
+        Task::Bench { arguments } => bench(&arguments).await,
         // The shell part has done it.
         Task::Build => Ok(()),
     };
     outcome.inspect_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+async fn bench(arguments: &[String]) -> Result<()> {
+    prepare_runtime().await?;
+    cargo(&["build", "--package", "bench"]).await?;
+    Process::run(Command::new(root("target/debug/bench")).args(arguments), None).await
 }
 
 fn announce(step: &str) {

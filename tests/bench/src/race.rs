@@ -1,0 +1,157 @@
+//! Every design side by side: with stock for all, and with a hundred buyers for each unit.
+
+use anyhow::Result;
+use harness::{classics::Verdict, nginx::Nginx};
+
+use crate::{
+    crowd::{Crowd, MINIMAL},
+    load::{Latencies, Load, Target},
+    report::{chart, row, table, whole},
+    rig::Rig,
+    rivals::{self, BASELINES, CLASSICS, Run},
+};
+
+const BUYERS: usize = 100_000;
+const SCARCE_STOCK: usize = 1000;
+/// The designs that commit each order by itself would otherwise take minutes.
+const SLOW_BUYERS: usize = 10_000;
+const SLOW_SECONDS: u64 = 10;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Minimal,
+    WithBody,
+    WithTokenStep,
+    Bulk,
+}
+
+pub async fn plenty(rig: &Rig, only_stampede: bool) -> Result<()> {
+    let columns = ["Design", "Committed/s", "Wins/s", "Refusals/s", "p50 / p99 ms", "Confirmed, ms", "MiB", "Audit"];
+    table("Stock for every buyer", &columns);
+    let mut rates = Vec::new();
+    let mut show = |name: &str, run: &Run, wins: usize, confirmation: &Latencies| {
+        let rate = |count: usize| whole(count as f64 / run.measured.seconds);
+        let committed = if name == "floor" { wins as f64 } else { run.verdict.orders as f64 } / run.seconds;
+        let shown = if name == "floor" { "-".into() } else { whole(committed) };
+        let (replies, memory) = (run.measured.latencies.summary(), whole(run.memory_mib));
+        row(&[
+            name,
+            &shown,
+            &rate(wins),
+            &rate(run.measured.count(400..500)),
+            &replies,
+            &confirmation.summary(),
+            &memory,
+            &judge(run),
+        ]);
+        rates.push((name.to_owned(), committed));
+    };
+    for (name, way) in [
+        ("Stampede", Way::Minimal),
+        ("Stampede, replies with a body", Way::WithBody),
+        ("Stampede, with the token step", Way::WithTokenStep),
+        ("Stampede, bulk", Way::Bulk),
+    ] {
+        let (run, confirmation) = stampede(rig, way).await?;
+        show(name, &run, BUYERS, &confirmation);
+    }
+    if only_stampede {
+        return Ok(());
+    }
+    for name in BASELINES.into_iter().chain(CLASSICS) {
+        let load = if ["nginx-batch", "floor"].contains(&name) {
+            Load::of(BUYERS)
+        } else {
+            Load::of(SLOW_BUYERS).within(SLOW_SECONDS)
+        };
+        let run = rivals::run(rig, name, load.visits, load).await?;
+        show(name, &run, run.measured.count(200..300), &Latencies::default());
+    }
+
+    let rate = |name: &str| rates.iter().find(|(known, _)| known == name).map_or(f64::NAN, |(_, rate)| *rate);
+    let usual = BASELINES[..3].iter().map(|name| rate(name)).fold(0.0, f64::max);
+    println!(
+        "\nStampede is {:.1} times nginx-queue, {:.1} times the best usual design,",
+        rate("Stampede") / rate("nginx-queue"),
+        rate("Stampede") / usual
+    );
+    println!(
+        "and {:.0}% of the floor. Bulk is {:.2} times nginx-batch.",
+        rate("Stampede") / rate("floor") * 100.0,
+        rate("Stampede, bulk") / rate("nginx-batch")
+    );
+    rates.retain(|(name, _)| name != "floor");
+    rates.sort_by(|one, other| other.1.total_cmp(&one.1));
+    chart("Orders committed to MySQL a second, one hot item", &rates)
+}
+
+async fn stampede(rig: &Rig, way: Way) -> Result<(Run, Latencies)> {
+    let app = rig.stampede(|_| {}).await?;
+    let (sale, crowd) = app.open_sale("drop", 2 * BUYERS).await;
+    let (buyers, load) = (crowd.sign_in(0..BUYERS), Load::of(BUYERS));
+    let requests = match way {
+        Way::Minimal => crowd.with_tokens(0..BUYERS, MINIMAL).await?,
+        Way::WithBody => crowd.with_tokens(0..BUYERS, "").await?,
+        Way::Bulk => crowd.bulk(0..BUYERS),
+        Way::WithTokenStep => Vec::new(),
+    };
+    let rush = async {
+        match way {
+            Way::WithTokenStep => crowd.rush(load, &buyers).await,
+            Way::Bulk => Load::of(requests.len()).over(2).send(&app.target, &requests).await,
+            Way::Minimal | Way::WithBody => load.send(&app.target, &requests).await,
+        }
+    };
+    let (measured, confirmation) = crowd.with_probes(rush).await;
+    let (measured, orders) = (measured.all_ok()?, BUYERS + confirmation.0.len());
+    app.committed(&sale, orders).await?;
+    let (seconds, memory_mib) = (measured.started.elapsed().as_secs_f64(), app.memory_mib());
+    app.audit(&sale, orders).await?;
+    Ok((
+        Run { measured, seconds, verdict: Verdict { orders: orders as i64, ..Verdict::default() }, memory_mib },
+        confirmation,
+    ))
+}
+
+pub async fn scarcity(rig: &Rig) -> Result<()> {
+    let columns = ["Design", "Buyers answered", "Seconds", "Answers/s", "Orders", "p50 / p99 ms", "Audit"];
+    table("100,000 buyers for 1,000 units, for at most 10 s", &columns);
+    let show = |name: &str, run: &Run| {
+        let Run { measured, verdict, .. } = run;
+        let (answered, seconds, rate) =
+            (whole(measured.count(..) as f64), format!("{:.2}", measured.seconds), whole(measured.per_second()));
+        row(&[
+            name,
+            &answered,
+            &seconds,
+            &rate,
+            &whole(verdict.orders as f64),
+            &measured.latencies.summary(),
+            &judge(run),
+        ]);
+    };
+    let load = Load::of(BUYERS).within(SLOW_SECONDS);
+    for (name, has_nginx) in [("Stampede behind nginx", true), ("Stampede alone", false)] {
+        let app = rig.stampede(|_| {}).await?;
+        let (sale, crowd) = app.open_sale("drop", SCARCE_STOCK).await;
+        let nginx = Nginx::start(rig.folder.path(), &app.api.ports).await?;
+        let crowd: Crowd = if has_nginx { crowd.aimed_at(Target::local(nginx.port)) } else { crowd };
+        let measured = crowd.rush(load, &crowd.sign_in(0..BUYERS)).await;
+        app.audit(&sale, SCARCE_STOCK).await?;
+        let verdict = Verdict { orders: SCARCE_STOCK as i64, ..Verdict::default() };
+        show(name, &Run { seconds: measured.seconds, measured, verdict, memory_mib: app.memory_mib() });
+    }
+    for name in BASELINES.into_iter().chain(CLASSICS) {
+        show(name, &rivals::run(rig, name, SCARCE_STOCK, load).await?);
+    }
+    Ok(())
+}
+
+fn judge(Run { measured, verdict, .. }: &Run) -> String {
+    let failed = measured.count(..200) + measured.count(500..);
+    let faults =
+        [(verdict.oversold, "oversold"), (verdict.repeated_buyers, "buyers twice"), (failed as i64, "requests failed")];
+    let faults: Vec<_> =
+        faults.iter().filter(|(count, _)| *count > 0).map(|(count, fault)| format!("{count} {fault}")).collect();
+    if faults.is_empty() { "clean".into() } else { faults.join(", ") }
+}

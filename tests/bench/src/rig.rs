@@ -1,0 +1,130 @@
+//! The stores that every design shares, and Stampede on top of them.
+
+use std::{fs, path::PathBuf};
+
+use anyhow::{Result, ensure};
+use harness::{
+    api::Api,
+    app::{App, Edition, WORKERS},
+    classics, eventually, free_port, mysql,
+    mysql::MysqlServer,
+    process::Process,
+    random_secret,
+    redis_server::RedisServer,
+    sale::Sale,
+    scratch, sleep_ms,
+};
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::{crowd::Crowd, load::Target};
+
+/// The baselines need stores without passwords. These are on loopback, and go when the run ends.
+pub struct Rig {
+    pub redis: RedisServer,
+    pub mysql: MysqlServer,
+    pub buyer_secret: String,
+    pub folder: TempDir,
+}
+
+pub struct Stampede {
+    pub api: Api,
+    pub target: Target,
+    pub mysql_url: String,
+    /// HTTP comes first.
+    pub processes: Vec<Process>,
+}
+
+impl Rig {
+    pub async fn start() -> Result<Self> {
+        eprintln!("==> Starting Redis and MySQL");
+        let folder = scratch()?;
+        let mut redis = RedisServer::new(&folder.path().join("redis"), "")?;
+        let mut mysql = MysqlServer::new(&folder.path().join("mysql"), "")?;
+        redis.start().await?;
+        mysql.start().await?;
+        Ok(Self { redis, mysql, buyer_secret: random_secret(), folder })
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.folder.path().join("app.log")
+    }
+
+    /// Empties both stores, and gives the URL of a new database.
+    pub async fn clear(&self) -> Result<String> {
+        self.redis.ask::<()>(&["FLUSHALL"]).await?;
+        let drop_all = "DROP DATABASE IF EXISTS bench; DROP DATABASE IF EXISTS baseline; CREATE DATABASE bench";
+        mysql::run(&self.mysql.url(""), drop_all).await?;
+        Ok(self.mysql.url("bench"))
+    }
+
+    pub async fn stampede(&self, adjust: impl FnOnce(&mut App)) -> Result<Stampede> {
+        let mysql_url = self.clear().await?;
+        let (mut app, port) = (App::new(&random_secret(), &self.buyer_secret, Some(&self.log())), free_port());
+        app.reach("redis_url", "redis_allow", &self.redis.url())?.reach("mysql_url", "mysql_allow", &mysql_url)?;
+        adjust(&mut app);
+        let (api, mut processes) = (app.api(&[port]), vec![app.start_http(port).await?]);
+        api.admin("POST", "/migrate").insist().await.expect(200);
+        if app.edition == Edition::Standard {
+            processes.extend(WORKERS.map(|worker| app.start_worker(worker)).into_iter().collect::<Result<Vec<_>>>()?);
+            eventually("the workers", async || {
+                api.admin("GET", "/doctor").await.text().matches("is beating").count() == 2
+            })
+            .await;
+        }
+        Ok(Stampede { api, target: Target::local(port), mysql_url, processes })
+    }
+}
+
+impl Stampede {
+    /// With holds, and the default limits.
+    pub async fn open_sale(&self, id: &str, stock: usize) -> (Sale, Crowd) {
+        let sale = Sale::draft(&self.api, id, stock as i64).with(&json!({"limits": {}})).create().await;
+        (sale, Crowd::new(&self.target, id, &self.api.admin_token, &self.api.buyer_secret))
+    }
+
+    /// Fails unless the app's audit and a count of the rows both find exactly `orders`.
+    pub async fn audit(&self, sale: &Sale, orders: usize) -> Result<()> {
+        sale.settled().await;
+        let rows = format!("stampede_orders WHERE sale = '{}' AND status = 'confirmed'", sale.id);
+        let verdict = classics::audit(&self.mysql_url, &rows, orders).await?;
+        ensure!(
+            verdict == classics::Verdict { orders: orders as i64, ..Default::default() },
+            "the audit failed: {verdict:?}"
+        );
+        Ok(())
+    }
+
+    pub async fn committed(&self, sale: &Sale, orders: usize) -> Result<()> {
+        until(&self.mysql_url, &format!("SELECT order_count >= {orders} FROM stampede_sales WHERE id = '{}'", sale.id))
+            .await
+    }
+
+    /// Of the process that uses most.
+    pub fn memory_mib(&self) -> f64 {
+        self.processes.iter().map(memory_mib).fold(0.0, f64::max)
+    }
+}
+
+/// Waits until the query gives 1.
+pub async fn until(mysql_url: &str, query: &str) -> Result<()> {
+    for _ in 0..30_000 {
+        if mysql::run(mysql_url, query).await? == [["1"]] {
+            return Ok(());
+        }
+        sleep_ms(10).await;
+    }
+    anyhow::bail!("waited in vain for: {query}")
+}
+
+/// The proportional set size of a process and its children, where /proc tells it.
+pub fn memory_mib(process: &Process) -> f64 {
+    let kib_if_in_group = |folder: PathBuf| {
+        let stat = fs::read_to_string(folder.join("stat")).ok()?;
+        stat.rsplit_once(") ")?.1.split(' ').nth(2).filter(|group| *group == process.group().to_string())?;
+        let sizes = fs::read_to_string(folder.join("smaps_rollup")).ok()?;
+        sizes.lines().find_map(|line| line.strip_prefix("Pss:"))?.trim_end_matches("kB").trim().parse::<f64>().ok()
+    };
+    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| kib_if_in_group(entry.path())).sum::<f64>()
+        / 1024.0
+}

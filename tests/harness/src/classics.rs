@@ -1,0 +1,51 @@
+//! Runs tests/classics, and audits what any design left in MySQL.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::{api::Api, app::App, free_port, mysql, process::Process, redis_server, root};
+
+pub struct Classics {
+    pub api: Api,
+    pub process: Process,
+    redis_url: String,
+    mysql_url: String,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Verdict {
+    pub orders: i64,
+    pub oversold: i64,
+    pub repeated_buyers: i64,
+}
+
+impl Classics {
+    pub async fn start(redis_url: &str, mysql_url: &str, buyer_secret: &str, log: &Path) -> Result<Self> {
+        let (mut app, port) = (App::new("", buyer_secret, Some(log)), free_port());
+        app.manifest = root("tests/classics/spin.toml");
+        app.set("redis_url", redis_url).set("mysql_url", format!("{mysql_url}?prefer_socket=false"));
+        let (api, process) = (app.api(&[port]), app.listen(port, &[]).await?);
+        Ok(Self { api, process, redis_url: redis_url.into(), mysql_url: mysql_url.into() })
+    }
+
+    pub async fn restock(&self, stock: usize) -> Result<()> {
+        let tables = "DROP TABLE IF EXISTS goods, orders; CREATE TABLE goods (stock BIGINT NOT NULL, id INT PRIMARY KEY); \
+                      CREATE TABLE orders (id BIGINT AUTO_INCREMENT PRIMARY KEY, buyer VARCHAR(64) NOT NULL UNIQUE)";
+        mysql::run(&self.mysql_url, &format!("{tables}; INSERT INTO goods VALUES ({stock}, 1)")).await?;
+        let script = "redis.call('DEL', 'units', 'winners', 'lock') redis.call('SET', 'stock', ARGV[1]) \
+                      for _ = 1, ARGV[1] + 0 do redis.call('RPUSH', 'units', 1) end";
+        Ok(redis_server::ask(&self.redis_url, &["EVAL", script, "0", &stock.to_string()]).await?)
+    }
+
+    pub async fn audit(&self, stock: usize) -> Result<Verdict> {
+        audit(&self.mysql_url, "orders", stock).await
+    }
+}
+
+/// `rows` is a table, with any condition, that has one row for each unit sold.
+pub async fn audit(mysql_url: &str, rows: &str, stock: usize) -> Result<Verdict> {
+    let counts = mysql::run(mysql_url, &format!("SELECT COUNT(*), COUNT(DISTINCT buyer) FROM {rows}")).await?.remove(0);
+    let (orders, buyers): (i64, i64) = (counts[0].parse()?, counts[1].parse()?);
+    Ok(Verdict { orders, oversold: (orders - stock as i64).max(0), repeated_buyers: orders - buyers })
+}

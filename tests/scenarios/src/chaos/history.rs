@@ -1,0 +1,60 @@
+//! All that the clients asked and were told.
+
+use std::cell::RefCell;
+
+use harness::{api::Request, now_ms};
+
+use crate::prelude::*;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ask {
+    /// With the token's URL, or the buyer and key.
+    Purchase(String),
+    Poll {
+        order: String,
+    },
+    Pay {
+        order: String,
+        payment: String,
+    },
+    Cancel {
+        order: String,
+    },
+}
+
+pub struct Exchange {
+    pub ask: Ask,
+    pub asked_ms: i64,
+    pub answered_ms: i64,
+    /// An order or a problem, or null if no reply came.
+    pub answer: Value,
+}
+
+#[derive(Default)]
+pub struct History {
+    pub replies: RefCell<Vec<Exchange>>,
+    pub attempts: RefCell<Vec<(Ask, Request)>>,
+    /// What each attempt was told when it was repeated after the chaos.
+    pub last_words: RefCell<Vec<(Ask, Value)>>,
+    /// When each item's stock was first asked to be this high.
+    pub stock: RefCell<Vec<(i64, i64)>>,
+}
+
+impl History {
+    pub async fn send(&self, ask: &Ask, request: &Request) -> Value {
+        let asked_ms = now_ms();
+        let answer = answer_in(request.clone().await);
+        self.replies.borrow_mut().push(Exchange {
+            ask: ask.clone(),
+            asked_ms,
+            answered_ms: now_ms(),
+            answer: answer.clone(),
+        });
+        answer
+    }
+}
+
+pub fn answer_in(Reply { status, mut json, .. }: Reply) -> Value {
+    assert!(status != 500, "the app trapped");
+    if json["data"].is_array() { json["data"][0].take() } else { json }
+}
