@@ -9,11 +9,12 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use futures::{StreamExt, stream::FuturesUnordered};
+use rustls_platform_verifier::ConfigVerifierExt;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
     net::TcpStream,
 };
-use tokio_rustls::{TlsConnector, rustls};
+use tokio_rustls::{TlsConnector, rustls::ClientConfig};
 use url::Url;
 
 trait Socket: AsyncRead + AsyncWrite + Unpin {}
@@ -66,16 +67,15 @@ impl Target {
     }
 
     async fn connect(&self) -> Result<Box<dyn Socket>> {
-        static TLS: LazyLock<TlsConnector> = LazyLock::new(|| {
-            let mut roots = rustls::RootCertStore::empty();
-            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-            Arc::new(rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth()).into()
-        });
+        static TLS: LazyLock<Result<TlsConnector, tokio_rustls::rustls::Error>> =
+            LazyLock::new(|| Ok(Arc::new(ClientConfig::with_platform_verifier()?).into()));
         let host = self.0.host_str().context("the URL has no host")?.trim_matches(['[', ']']);
         let socket = TcpStream::connect((host, self.0.port_or_known_default().context("the URL has no port")?)).await?;
         socket.set_nodelay(true)?;
         Ok(match self.0.scheme() {
-            "https" => Box::new(TLS.connect(host.to_owned().try_into()?, socket).await?),
+            "https" => {
+                Box::new(TLS.as_ref().map_err(Clone::clone)?.connect(host.to_owned().try_into()?, socket).await?)
+            }
             _ => Box::new(socket),
         })
     }

@@ -28,9 +28,11 @@ struct Arguments {
 enum Part {
     /// Orders committed a second, beside every rival.
     Race {
-        /// Leave the rivals out.
+        /// Only the first row, for quick trials.
         #[arg(long)]
         alone: bool,
+        #[arg(long, default_value_t = race::BUYERS)]
+        buyers: usize,
     },
     /// 100,000 buyers for 1,000 units, beside every rival.
     Scarcity,
@@ -52,7 +54,7 @@ enum Part {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let race = Part::Race { alone: false };
+    let race = Part::Race { alone: false, buyers: race::BUYERS };
     harness::allow_many_sockets()?;
     let parts = match Arguments::parse().part {
         Some(Part::Rehearse(plan)) => return rehearsal::rehearse(&plan).await,
@@ -62,7 +64,7 @@ async fn main() -> Result<()> {
         }
         Some(part) => vec![part],
     };
-    if parts.iter().any(|part| matches!(part, Part::Race { alone: false } | Part::Scarcity)) {
+    if parts.iter().any(|part| matches!(part, Part::Race { alone: false, .. } | Part::Scarcity)) {
         rivals::check_baselines()?;
     }
     if matches!(Runtime::find(), Runtime::TestHost) {
@@ -71,7 +73,7 @@ async fn main() -> Result<()> {
     let rig = Rig::start().await?;
     for part in parts {
         match part {
-            Part::Race { alone } => race::plenty(&rig, alone).await?,
+            Part::Race { alone, buyers } => race::plenty(&rig, buyers, alone).await?,
             Part::Scarcity => race::scarcity(&rig).await?,
             Part::Latency => steady::latency(&rig).await?,
             Part::Connections => steady::connections(&rig).await?,

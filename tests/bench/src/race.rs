@@ -11,7 +11,7 @@ use crate::{
     rivals::{self, BASELINES, CLASSICS, Run},
 };
 
-const BUYERS: usize = 100_000;
+pub const BUYERS: usize = 100_000;
 const SCARCE_STOCK: usize = 1000;
 /// The designs that commit each order by itself would otherwise take minutes.
 const SLOW_BUYERS: usize = 10_000;
@@ -25,7 +25,7 @@ enum Way {
     Bulk,
 }
 
-pub async fn plenty(rig: &Rig, only_stampede: bool) -> Result<()> {
+pub async fn plenty(rig: &Rig, buyers: usize, only_stampede: bool) -> Result<()> {
     let columns = ["Design", "Committed/s", "Wins/s", "Refusals/s", "p50 / p99 ms", "Confirmed, ms", "MiB", "Audit"];
     table("Stock for every buyer", &columns);
     let mut rates = Vec::new();
@@ -52,15 +52,15 @@ pub async fn plenty(rig: &Rig, only_stampede: bool) -> Result<()> {
         ("Stampede, with the token step", Way::WithTokenStep),
         ("Stampede, bulk", Way::Bulk),
     ] {
-        let (run, confirmation) = stampede(rig, way).await?;
-        show(name, &run, BUYERS, &confirmation);
-    }
-    if only_stampede {
-        return Ok(());
+        let (run, confirmation) = stampede(rig, way, buyers).await?;
+        show(name, &run, buyers, &confirmation);
+        if only_stampede {
+            return Ok(());
+        }
     }
     for name in BASELINES.into_iter().chain(CLASSICS) {
         let load = if ["nginx-batch", "floor"].contains(&name) {
-            Load::of(BUYERS)
+            Load::of(buyers)
         } else {
             Load::of(SLOW_BUYERS).within(SLOW_SECONDS)
         };
@@ -85,25 +85,25 @@ pub async fn plenty(rig: &Rig, only_stampede: bool) -> Result<()> {
     chart("Orders committed to MySQL a second, one hot item", &rates)
 }
 
-async fn stampede(rig: &Rig, way: Way) -> Result<(Run, Latencies)> {
+async fn stampede(rig: &Rig, way: Way, buyers: usize) -> Result<(Run, Latencies)> {
     let app = rig.stampede(|_| {}).await?;
-    let (sale, crowd) = app.open_sale("drop", 2 * BUYERS).await;
-    let (buyers, load) = (crowd.sign_in(0..BUYERS), Load::of(BUYERS));
+    let (sale, crowd) = app.open_sale("drop", 2 * buyers).await;
+    let (signed_in, load) = (crowd.sign_in(0..buyers), Load::of(buyers));
     let requests = match way {
-        Way::Minimal => crowd.with_tokens(0..BUYERS, MINIMAL).await?,
-        Way::WithBody => crowd.with_tokens(0..BUYERS, "").await?,
-        Way::Bulk => crowd.bulk(0..BUYERS),
+        Way::Minimal => crowd.with_tokens(0..buyers, MINIMAL).await?,
+        Way::WithBody => crowd.with_tokens(0..buyers, "").await?,
+        Way::Bulk => crowd.bulk(0..buyers),
         Way::WithTokenStep => Vec::new(),
     };
     let rush = async {
         match way {
-            Way::WithTokenStep => crowd.rush(load, &buyers).await,
+            Way::WithTokenStep => crowd.rush(load, &signed_in).await,
             Way::Bulk => Load::of(requests.len()).over(2).send(&app.target, &requests).await,
             Way::Minimal | Way::WithBody => load.send(&app.target, &requests).await,
         }
     };
     let (measured, confirmation) = crowd.with_probes(rush).await;
-    let (measured, orders) = (measured.all_ok()?, BUYERS + confirmation.0.len());
+    let (measured, orders) = (measured.all_ok()?, buyers + confirmation.0.len());
     app.committed(&sale, orders).await?;
     let (seconds, memory_mib) = (measured.started.elapsed().as_secs_f64(), app.memory_mib());
     app.audit(&sale, orders).await?;

@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    env,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -15,7 +16,7 @@ use crate::{api::Api, process::Process, root, tools::Runtime};
 const HTTP_COMPONENTS: [&str; 5] = ["token", "purchase", "storefront", "admin", "site"];
 pub const WORKERS: [&str; 2] = ["drain", "notify"];
 /// docs/performance.md has the measurements behind these.
-pub const TUNING: [&str; 4] = ["--max-instance-reuse-count", "10000", "--max-instance-concurrent-reuse-count", "128"];
+pub const TUNING: &str = "--max-instance-reuse-count 10000 --max-instance-concurrent-reuse-count 128";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Edition {
@@ -46,7 +47,11 @@ impl App {
             variables: [("admin_token", admin_token.into()), ("buyer_secret", buyer_secret.into())].into(),
             log: log.map(Into::into),
             wrapper: Vec::new(),
-            flags: TUNING.map(Into::into).into(),
+            flags: env::var("STAMPEDE_SPIN_FLAGS")
+                .unwrap_or(TUNING.into())
+                .split_whitespace()
+                .map(Into::into)
+                .collect(),
             environment: Vec::new(),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Change, Db, rows_of_marks, sales, tallies};
+use super::{Change, Db, insert, sales, tallies};
 use crate::{
     domain::{sale::Settings, stock::Units, time::DAY_MS},
     problem::{Code, Problem, Result},
@@ -44,12 +44,8 @@ impl<'a> Change<'a> {
                 return Err(conflict("per_buyer_limit", &format!("a buyer already has {most} units")));
             }
         }
-        let rows = rows_of_marks(settings.items.len(), 3);
-        db.execute(
-            &format!("INSERT INTO stampede_items (sale, sku, stock) VALUES {rows} ON DUPLICATE KEY UPDATE stock = VALUES(stock)"),
-            settings.items.iter().flat_map(|item| values![&sale.id, &item.sku, item.stock]).collect(),
-        )
-        .await?;
+        let rows = settings.items.iter().map(|item| values![&sale.id, &item.sku, item.stock]).collect();
+        insert(db, "stampede_items (sale, sku, stock)", rows, "ON DUPLICATE KEY UPDATE stock = VALUES(stock)").await?;
 
         self.sale.retire_ms = Some(settings.ends_at.0.max(self.now_ms) + GATE_LIFE_MS);
         self.sale.settings = settings;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use strum::{EnumString, IntoStaticStr};
 
-use super::{Db, marks, rows_of_marks};
+use super::Db;
 use crate::{
     app::{App, entries},
     domain::{
@@ -73,15 +73,8 @@ impl Selection {
 }
 
 pub(super) async fn insert(db: &Db, sale: &str, now_ms: i64, events: &[Event]) -> Result<()> {
-    if events.is_empty() {
-        return Ok(());
-    }
-    let rows = rows_of_marks(events.len(), 5);
-    db.execute(
-        &format!("INSERT INTO stampede_events (created_ms, sale, type, body, next_attempt_ms) VALUES {rows}"),
-        events.iter().flat_map(|event| values![now_ms, sale, &event.kind, &event.body, now_ms]).collect(),
-    )
-    .await
+    let rows = events.iter().map(|event| values![now_ms, sale, &event.kind, &event.body, now_ms]).collect();
+    super::insert(db, "stampede_events (created_ms, sale, type, body, next_attempt_ms)", rows, "").await
 }
 
 /// Takes events that are due. If their outcome is never recorded, they are due again after `for_ms`.
@@ -161,14 +154,8 @@ pub async fn purge(db: &Db) -> Result<bool> {
 }
 
 async fn update(db: &Db, changes: &str, mut parameters: Vec<Value>, numbers: impl Iterator<Item = i64>) -> Result<()> {
-    let numbers: Vec<Value> = numbers.map(Value::from).collect();
-    if numbers.is_empty() {
-        return Ok(());
-    }
-    let statement = format!(
-        "UPDATE stampede_events FORCE INDEX (PRIMARY) SET {changes} WHERE number IN ({})",
-        marks(numbers.len())
-    );
+    let (marks, numbers) = super::list(numbers);
+    let statement = format!("UPDATE stampede_events FORCE INDEX (PRIMARY) SET {changes} WHERE number IN {marks}");
     parameters.extend(numbers);
     db.execute(&statement, parameters).await
 }

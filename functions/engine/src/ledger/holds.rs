@@ -2,17 +2,17 @@
 
 use std::collections::HashMap;
 
-use super::{Change, marks, orders, refunds::Refund, rows_of_marks};
+use super::{Change, insert, list, orders, refunds::Refund};
 use crate::{
     domain::{
         lifecycle::{Canceller, RefundReason},
         order::{Order, Status},
     },
     problem::{Code, Result},
-    value::{Fields, Value, values},
+    value::{Fields, values},
 };
 
-const EXPIRIES_PER_BATCH: usize = 1000;
+const EXPIRIES_PER_BATCH: usize = 1024;
 
 pub struct Settlement {
     pub order: String,
@@ -90,16 +90,12 @@ impl Change<'_> {
     }
 
     async fn known_payments(&self, settlements: &[Settlement]) -> Result<HashMap<String, Payment>> {
-        let mut parameters = values![&self.sale.id];
-        parameters.extend(settlements.iter().filter_map(|settlement| match &settlement.action {
-            Action::Pay { payment_id, .. } => Some(Value::from(payment_id)),
+        let (marks, ids) = list(settlements.iter().filter_map(|settlement| match &settlement.action {
+            Action::Pay { payment_id, .. } => Some(payment_id),
             Action::Cancel(_) => None,
         }));
-        if parameters.len() == 1 {
-            return Ok(HashMap::new());
-        }
-        let ids = marks(parameters.len() - 1);
-        let statement = format!("SELECT id, order_id, refusal FROM stampede_payments WHERE sale = ? AND id IN ({ids})");
+        let statement = format!("SELECT id, order_id, refusal FROM stampede_payments WHERE sale = ? AND id IN {marks}");
+        let parameters = [values![&self.sale.id], ids].concat();
         let read = |row: &mut Fields| {
             let (id, order) = (row.read()?, row.read()?);
             let refusal = row.read::<Option<String>>()?.map(|refusal| refusal.parse()).transpose()?;
@@ -110,15 +106,11 @@ impl Change<'_> {
 
     async fn insert_payments(&self, mut payments: HashMap<String, Payment>) -> Result<()> {
         payments.retain(|_, payment| payment.is_new);
-        if payments.is_empty() {
-            return Ok(());
-        }
-        let rows = rows_of_marks(payments.len(), 4);
         let row = |(id, payment): (String, Payment)| {
             values![&self.sale.id, id, payment.order, payment.refusal.map(<&str>::from)]
         };
-        let statement = format!("INSERT INTO stampede_payments (sale, id, order_id, refusal) VALUES {rows}");
-        self.db.execute(&statement, payments.into_iter().flat_map(row).collect()).await
+        insert(self.db, "stampede_payments (sale, id, order_id, refusal)", payments.into_iter().map(row).collect(), "")
+            .await
     }
 }
 

@@ -17,15 +17,31 @@ pub use change::{Change, Committed};
 pub use holds::{Action, Settlement};
 pub use pool::{Db, Pool, session, session_on_any_schema};
 
+use crate::{problem::Result, value::Value};
+
 /// MySQL's clock. Unlike `NOW`, it is read after any wait for a lock.
 const NOW_MS: &str = "CAST(UNIX_TIMESTAMP(SYSDATE(3)) * 1000 AS SIGNED)";
 
-/// `?,?,?`
-fn marks(count: usize) -> String {
-    vec!["?"; count].join(",")
+// Every statement is prepared, which for hundreds of rows costs more than running it. Lists therefore come in a few
+// sizes only, so that a connection finds the statement already prepared.
+
+/// `(?,?,?,?)` for `IN`, with its values. The last is repeated up to a power of two.
+fn list(values: impl IntoIterator<Item: Into<Value>>) -> (String, Vec<Value>) {
+    let mut values: Vec<Value> = values.into_iter().map(Into::into).collect();
+    values.resize(values.len().next_power_of_two(), values.last().cloned().unwrap_or(Value::Null));
+    (marks(values.len()), values)
 }
 
-/// `(?,?),(?,?)`
-fn rows_of_marks(rows: usize, columns: usize) -> String {
-    vec![format!("({})", marks(columns)); rows].join(",")
+/// Runs `start VALUES (..), (..) ending` until all rows are in.
+async fn insert(db: &Db, start: &str, mut rows: Vec<Vec<Value>>, ending: &str) -> Result<()> {
+    while let Some(columns) = rows.first().map(Vec::len) {
+        let count = 1 << rows.len().ilog2();
+        let statement = format!("INSERT INTO {start} VALUES {} {ending}", vec![marks(columns); count].join(","));
+        db.execute(&statement, rows.drain(..count).flatten().collect()).await?;
+    }
+    Ok(())
+}
+
+fn marks(count: usize) -> String {
+    format!("({}?)", "?,".repeat(count - 1))
 }

@@ -2,7 +2,7 @@
 //!
 //! Each query names its index: a table that fills in seconds outruns the statistics that MySQL would choose by.
 
-use super::{Db, marks, rows_of_marks};
+use super::Db;
 use crate::{
     domain::order::{Order, Status},
     problem::Result,
@@ -11,7 +11,6 @@ use crate::{
 
 const COLUMNS: &str = "sequence, id, buyer, sku, quantity, price, currency, created_ms, pay_by_ms, \
                        status, version, hold_ends_ms, paid_ms, payment_id, reason";
-const COLUMN_COUNT: usize = 15;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Sort {
@@ -55,11 +54,8 @@ pub async fn list(db: &Db, sale: &str, filter: &Filter, limit: i64) -> Result<Ve
 }
 
 pub async fn with_ids(db: &Db, sale: &str, ids: &[&str]) -> Result<Vec<Order>> {
-    if ids.is_empty() {
-        return Ok(Vec::new());
-    }
-    select(db, sale, "by_id", &format!("id IN ({})", marks(ids.len())), ids.iter().copied().map(Value::from).collect())
-        .await
+    let (marks, ids) = super::list(ids.iter().copied());
+    select(db, sale, "by_id", &format!("id IN {marks}"), ids).await
 }
 
 pub(super) async fn ending_between(db: &Db, sale: &str, from_ms: i64, to_ms: i64, limit: usize) -> Result<Vec<Order>> {
@@ -79,12 +75,8 @@ pub(super) async fn update(db: &Db, sale: &str, orders: &[&Order]) -> Result<()>
 }
 
 async fn write(db: &Db, sale: &str, orders: &[&Order], ending: &str) -> Result<()> {
-    if orders.is_empty() {
-        return Ok(());
-    }
-    let rows = rows_of_marks(orders.len(), 1 + COLUMN_COUNT);
-    let parameters = orders.iter().flat_map(|order| row(sale, order)).collect();
-    db.execute(&format!("INSERT INTO stampede_orders (sale, {COLUMNS}) VALUES {rows} {ending}"), parameters).await
+    let rows = orders.iter().map(|order| row(sale, order)).collect();
+    super::insert(db, &format!("stampede_orders (sale, {COLUMNS})"), rows, ending).await
 }
 
 async fn select(db: &Db, sale: &str, index: &str, condition: &str, mut parameters: Vec<Value>) -> Result<Vec<Order>> {

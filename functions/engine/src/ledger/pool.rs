@@ -141,9 +141,11 @@ impl Pool {
 async fn url(app: &App) -> Result<String> {
     let url = Url::parse(&app.variable("mysql_url").await?);
     let mut url = url.map_err(|_| misconfigured("mysql_url", "must be mysql://user:password@host:port/database"))?;
-    // The driver would otherwise leave TCP for the server's own socket file.
-    if !url.query_pairs().any(|(name, _)| name == "prefer_socket") {
-        url.query_pairs_mut().append_pair("prefer_socket", "false");
+    // The driver would otherwise leave TCP for the server's own socket file, and keep too few statements prepared.
+    for (option, value) in [("prefer_socket", "false"), ("stmt_cache_size", "128")] {
+        if !url.query_pairs().any(|(name, _)| name == option) {
+            url.query_pairs_mut().append_pair(option, value);
+        }
     }
     Ok(url.into())
 }

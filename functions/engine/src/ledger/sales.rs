@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::{Db, NOW_MS, marks};
+use super::{Db, NOW_MS};
 use crate::{
     domain::{sale::Settings, stock::Units},
     problem::{Code, Result},
-    value::{Fields, Value, values},
+    value::{Fields, values},
 };
 
 const COLUMNS: &str = "id, settings, version, epoch, order_count, next_expiry_ms, retire_ms";
@@ -79,15 +79,13 @@ pub async fn units(db: &Db, sale: &str) -> Result<HashMap<String, Units>> {
 
 pub async fn units_by_sale(db: &Db, sales: &[&str]) -> Result<HashMap<String, HashMap<String, Units>>> {
     let mut by_sale = HashMap::<_, HashMap<_, _>>::new();
-    if !sales.is_empty() {
-        let statement =
-            format!("SELECT sale, sku, stock, held, sold FROM stampede_items WHERE sale IN ({})", marks(sales.len()));
-        let read = |row: &mut Fields| {
-            let items = by_sale.entry(row.read()?).or_default();
-            items.insert(row.read()?, Units::new(row.read()?, 0, row.read()?, row.read()?));
-            Ok(())
-        };
-        db.query(&statement, sales.iter().copied().map(Value::from).collect(), read).await?;
-    }
+    let read = |row: &mut Fields| {
+        let items = by_sale.entry(row.read()?).or_default();
+        items.insert(row.read()?, Units::new(row.read()?, 0, row.read()?, row.read()?));
+        Ok(())
+    };
+    let (marks, sales) = super::list(sales.iter().copied());
+    db.query(&format!("SELECT sale, sku, stock, held, sold FROM stampede_items WHERE sale IN {marks}"), sales, read)
+        .await?;
     Ok(by_sale)
 }

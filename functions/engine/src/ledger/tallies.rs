@@ -1,6 +1,6 @@
 //! Sums over order rows.
 
-use super::{Db, marks};
+use super::{Db, list};
 use crate::{
     problem::Result,
     value::{Fields, Value, values},
@@ -26,11 +26,8 @@ pub struct Recount {
 }
 
 pub async fn of_buyers(db: &Db, sale: &str, buyers: &[&str]) -> Result<Vec<Tally>> {
-    if buyers.is_empty() {
-        return Ok(Vec::new());
-    }
-    let parameters = [sale].iter().chain(buyers).copied().map(Value::from).collect();
-    select(db, &format!("buyer IN ({}) GROUP BY buyer", marks(buyers.len())), parameters).await
+    let (marks, buyers) = list(buyers.iter().copied());
+    select(db, &format!("buyer IN {marks} GROUP BY buyer"), [values![sale], buyers].concat()).await
 }
 
 pub async fn page(db: &Db, sale: &str, after: &str, limit: i64) -> Result<Vec<Tally>> {

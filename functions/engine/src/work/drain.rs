@@ -21,7 +21,7 @@ use crate::{
 
 const SWEEP_PAUSE_MS: i64 = 1000;
 /// Claims gather for this long, so that one commit serves many.
-const TICK_MS: i64 = 20;
+const TICK_MS: i64 = 30;
 /// A sale is watched for this long after its last work, and its buyers ring no bell meanwhile.
 const WARM_MS: i64 = 1000;
 const PAUSE_AFTER_FAILURE_MS: i64 = 250;

@@ -15,7 +15,7 @@ use crate::{
     problem::Result,
 };
 
-pub const CLAIMS_PER_BATCH: usize = 1000;
+pub const CLAIMS_PER_BATCH: usize = 2048;
 const ROWS_PER_STEP: i64 = 5000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
