@@ -10,6 +10,8 @@ CREATE TABLE IF NOT EXISTS stampede_sales (
   epoch BIGINT NOT NULL DEFAULT 0 COMMENT 'rises with every recovery of the gate',
   order_count BIGINT NOT NULL DEFAULT 0,
   next_expiry_ms BIGINT COMMENT 'no hold ends before this',
+  line TEXT COMMENT 'JSON, with the secret seed',
+  line_due_ms BIGINT COMMENT 'when the line may next move',
   retire_ms BIGINT COMMENT 'when the gate may go; NULL once it has gone',
   KEY by_retirement (retire_ms)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
@@ -102,4 +104,19 @@ CREATE TABLE IF NOT EXISTS stampede_events (
 CREATE TABLE IF NOT EXISTS stampede_alerts (
   type VARBINARY(32) NOT NULL PRIMARY KEY,
   last_sent_ms BIGINT NOT NULL
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
+
+-- A sale's line. A place is not stored: it follows from the number and the sale's seed.
+CREATE TABLE IF NOT EXISTS stampede_entrants (
+  sale VARBINARY(64) NOT NULL,
+  number BIGINT NOT NULL COMMENT 'in order of arrival, from 0',
+  buyer VARBINARY(255) NOT NULL,
+  ticket VARBINARY(32) NOT NULL,
+  version BIGINT NOT NULL,
+  turn_ends_ms BIGINT,
+  live_until_ms BIGINT COMMENT 'the turn keeps units until then; NULL once it has bought',
+  PRIMARY KEY (sale, number),
+  UNIQUE KEY by_buyer (sale, buyer),
+  KEY by_version (sale, version),
+  KEY by_turn (sale, live_until_ms)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;

@@ -13,6 +13,8 @@ pub type Signal = Box<dyn Any>;
 
 #[async_trait(?Send)]
 pub trait Host {
+    /// False where requests and a scheduler do the background work.
+    fn runs_workers(&self) -> bool;
     async fn variable(&self, name: &str) -> Result<String>;
     /// This machine's clock. Sale windows follow Redis's clock instead, and holds follow MySQL's.
     fn now_ms(&self) -> i64;

@@ -9,6 +9,7 @@ use strum::{EnumString, IntoStaticStr};
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, EnumString, IntoStaticStr)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Code {
@@ -19,6 +20,7 @@ pub enum Code {
     Forbidden,
     InvalidToken,
     TokenExpired,
+    NotYourTurn,
     SaleNotFound,
     OrderNotFound,
     NotFound,
@@ -52,6 +54,7 @@ impl Code {
             Self::Forbidden => (403, "This sign-in is not valid for this sale."),
             Self::InvalidToken => (403, "This purchase URL is not valid for this buyer and sale. Ask for a new one."),
             Self::TokenExpired => (403, "This purchase URL has expired unused. Ask for a new one."),
+            Self::NotYourTurn => (403, "This sale has a line. Join it, and buy when your turn comes."),
             Self::SaleNotFound => (404, "There is no such sale."),
             Self::OrderNotFound => (404, "There is no such order."),
             Self::NotFound => (404, "There is nothing at this address."),
@@ -92,6 +95,7 @@ pub struct Problem {
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Facts {
     /// The field at fault, such as `items[0].price`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -109,6 +113,7 @@ pub struct Facts {
 
 /// An RFC 9457 problem.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Problem"))]
 pub struct ProblemView {
     title: &'static str,
     status: u16,

@@ -17,6 +17,17 @@ macro_rules! values {
 }
 pub(crate) use values;
 
+impl Value {
+    /// As Redis takes an argument.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        match self {
+            Self::Null => Vec::new(),
+            Self::Integer(number) => number.to_string().into(),
+            Self::Bytes(bytes) => bytes.clone(),
+        }
+    }
+}
+
 impl From<i64> for Value {
     fn from(number: i64) -> Self {
         Self::Integer(number)

@@ -14,6 +14,10 @@ pub struct Spin;
 
 #[async_trait(?Send)]
 impl Host for Spin {
+    fn runs_workers(&self) -> bool {
+        true
+    }
+
     async fn variable(&self, name: &str) -> Result<String> {
         Ok(spin_sdk::variables::get(name).await?)
     }

@@ -12,14 +12,8 @@ use spin_sdk::wasip3::{
     wit_future, wit_stream,
 };
 
-pub fn response(Reply { status, headers, body }: Reply) -> Response {
-    let mut headers: Vec<_> = headers.into_iter().map(|(name, value)| (name.into(), value.as_bytes().into())).collect();
-    // Without a length Spin sends the reply in pieces, and the last waits 40 ms for an ACK.
-    if let Body::Whole(bytes) = &body
-        && !matches!(status, 204 | 304)
-    {
-        headers.push(("content-length".into(), bytes.len().to_string().into()));
-    }
+pub fn response(reply: Reply) -> Response {
+    let (headers, Reply { status, body, .. }) = (reply.all_headers(), reply);
     let (ending, ending_reader) = wit_future::new(|| Ok(None));
     let contents = (!matches!(&body, Body::Whole(bytes) if bytes.is_empty())).then(|| {
         let (mut writer, reader) = wit_stream::new();

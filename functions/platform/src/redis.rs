@@ -16,11 +16,7 @@ impl Connection {
 #[async_trait(?Send)]
 impl RedisConnection for Connection {
     async fn execute(&self, command: &str, arguments: &[Value]) -> Result<Vec<Value>> {
-        let arguments = arguments.iter().map(|argument| match argument {
-            Value::Integer(number) => RedisParameter::Int64(*number),
-            Value::Bytes(bytes) => RedisParameter::Binary(bytes.clone()),
-            Value::Null => RedisParameter::Binary(Vec::new()),
-        });
+        let arguments = arguments.iter().map(|argument| RedisParameter::Binary(argument.to_bytes()));
         let reply = self.0.execute(command, arguments).await.map_err(explain)?;
         let value = |result| match result {
             RedisResult::Nil => Value::Null,

@@ -2,6 +2,7 @@
 
 mod crowd;
 mod interfaces;
+mod line;
 mod load;
 mod race;
 mod rehearsal;
@@ -44,6 +45,8 @@ enum Part {
     Interfaces,
     /// Expiry and webhooks.
     Background,
+    /// A line of 1,000,000.
+    Line,
     /// Memory over ten minutes.
     Soak,
     /// Every part above.
@@ -60,7 +63,16 @@ async fn main() -> Result<()> {
         Some(Part::Rehearse(plan)) => return rehearsal::rehearse(&plan).await,
         None => vec![race, Part::Scarcity, Part::Latency],
         Some(Part::All) => {
-            vec![race, Part::Scarcity, Part::Latency, Part::Connections, Part::Interfaces, Part::Background, Part::Soak]
+            vec![
+                race,
+                Part::Scarcity,
+                Part::Latency,
+                Part::Connections,
+                Part::Interfaces,
+                Part::Background,
+                Part::Line,
+                Part::Soak,
+            ]
         }
         Some(part) => vec![part],
     };
@@ -79,6 +91,7 @@ async fn main() -> Result<()> {
             Part::Connections => steady::connections(&rig).await?,
             Part::Interfaces => interfaces::interfaces(&rig).await?,
             Part::Background => interfaces::background(&rig).await?,
+            Part::Line => line::line(&rig).await?,
             Part::Soak => steady::soak(&rig).await?,
             Part::All | Part::Rehearse(_) => unreachable!("both were replaced above"),
         }

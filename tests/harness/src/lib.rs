@@ -5,6 +5,7 @@ pub mod app;
 pub mod classics;
 pub mod mysql;
 pub mod nginx;
+pub mod package;
 pub mod process;
 pub mod proxy;
 pub mod receiver;

@@ -103,6 +103,17 @@ impl Tool {
     }
 }
 
+/// For what conda-forge lacks. It is installed only for root on Debian, as in CI.
+pub async fn from_debian(package: &str, programs: &[&str]) -> Result<PathBuf> {
+    let find = || programs.iter().find_map(|program| which::which(program).ok());
+    if find().is_none() && nix::unistd::geteuid().is_root() && which::which("apt-get").is_ok() {
+        eprintln!("==> Installing {package} with apt-get");
+        let install = format!("apt-get update -qq && apt-get install -qqy --no-install-recommends {package} >/dev/null");
+        crate::process::Process::run(Command::new("sh").args(["-c", &install]).env("DEBIAN_FRONTEND", "noninteractive"), None).await?;
+    }
+    find().with_context(|| format!("{} is not on PATH; Debian has it in the package {package}", programs[0]))
+}
+
 /// What runs the components.
 #[derive(Clone)]
 pub enum Runtime {

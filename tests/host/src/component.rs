@@ -22,7 +22,7 @@ use wasmtime_wasi_http::{
     p3::{self, RequestOptions, WasiHttpCtxView, WasiHttpHooks, WasiHttpView, bindings::http::types::ErrorCode},
 };
 
-use crate::{allow_list::AllowList, manifest::ComponentSettings, outbound_mysql, outbound_redis};
+use crate::{allow_list::AllowList, manifest::ComponentSettings, outbound_mysql, outbound_redis, portable};
 
 pub struct Loader(Linker<InstanceState>);
 
@@ -39,7 +39,7 @@ pub struct InstanceState {
     pub mysql_opening: Arc<tokio::sync::Mutex<()>>,
     variables: Arc<HashMap<String, String>>,
     wasi: WasiCtx,
-    http: WasiHttpCtx,
+    pub http: WasiHttpCtx,
 }
 
 pub struct Outbound(pub Arc<AllowList>);
@@ -47,7 +47,7 @@ pub struct Outbound(pub Arc<AllowList>);
 #[derive(ComponentType, Lower)]
 #[component(variant)]
 #[expect(dead_code, reason = "the type must list every case of the interface")]
-enum VariableError {
+pub enum VariableError {
     #[component(name = "invalid-name")]
     InvalidName(String),
     #[component(name = "undefined")]
@@ -65,13 +65,14 @@ impl Loader {
         wasmtime_wasi::p3::clocks::add_to_linker(&mut linker)?;
         wasmtime_wasi::p3::random::add_to_linker(&mut linker)?;
         p3::add_to_linker(&mut linker)?;
+        portable::link(&mut linker)?;
         outbound_mysql::link(&mut linker)?;
         outbound_redis::link(&mut linker)?;
         linker.instance("spin:variables/variables@3.0.0")?.func_wrap_concurrent(
             "get",
             |store, (name,): (String,)| {
-                let value = store.with(|mut store| store.get().variables.get(&name).cloned());
-                Box::pin(async move { Ok((value.ok_or(VariableError::Undefined(name)),)) })
+                let value = store.with(|mut store| store.get().variable(name));
+                Box::pin(async move { Ok((value,)) })
             },
         )?;
         Ok(Self(linker))
@@ -113,6 +114,12 @@ impl Loaded {
             http: WasiHttpCtx::new(),
         };
         Store::new(self.pre.engine(), state)
+    }
+}
+
+impl InstanceState {
+    pub fn variable(&self, name: String) -> Result<String, VariableError> {
+        self.variables.get(&name).cloned().ok_or(VariableError::Undefined(name))
     }
 }
 

@@ -27,6 +27,7 @@ use wasmtime_wasi_http::{
         HandlerState, Instance, Proxy, ProxyHandler, Response, ShouldAccept, ViewFn, WorkerExpiration, WorkerState,
         WorkerStatus,
     },
+    p2,
     p3::{
         WasiHttpView,
         bindings::{Service, http::types::ErrorCode},
@@ -123,12 +124,19 @@ impl HandlerState for Handler {
     type WorkerState = Worker;
 
     async fn instantiate(&self) -> wasmtime::Result<Instance<InstanceState, IdleTimer, Worker>> {
-        let state = Worker { reuse: self.reuse, _place_in_pool: INSTANCE_POOL.try_acquire()? };
+        let mut state = Worker { reuse: self.reuse, _place_in_pool: INSTANCE_POOL.try_acquire()? };
         let mut store = self.component.new_store();
         let instance = self.component.pre.instantiate_async(&mut store).await?;
-        let proxy = Proxy::P3(Service::new(&mut store, &instance)?);
+        let (proxy, view) = match Service::new(&mut store, &instance) {
+            Ok(service) => (Proxy::P3(service), ViewFn::P3(WasiHttpView::http)),
+            Err(_) => {
+                // Spin never reuses a WASIp2 instance.
+                state.reuse = Reuse { max_instance_reuse_count: 1, max_instance_concurrent_reuse_count: 1 };
+                (Proxy::P2(p2::bindings::Proxy::new(&mut store, &instance)?), ViewFn::P2(p2::WasiHttpView::http))
+            }
+        };
         let expiration = IdleTimer(Box::pin(sleep(IDLE_LIFE)));
-        Ok(Instance { store, proxy, view: ViewFn::P3(InstanceState::http), expiration, state })
+        Ok(Instance { store, proxy, view, expiration, state })
     }
 }
 

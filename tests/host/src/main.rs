@@ -8,6 +8,7 @@ mod http_trigger;
 mod manifest;
 mod outbound_mysql;
 mod outbound_redis;
+mod portable;
 mod redis_trigger;
 
 use std::{collections::HashMap, net::SocketAddr, path::PathBuf, sync::Arc};

@@ -9,7 +9,7 @@ use mysql_async::{
 };
 use tokio::sync::Mutex;
 use wasmtime::component::{
-    Accessor, ComponentType, FutureReader, Lift, Linker, Lower, Resource, ResourceType, StreamReader,
+    Accessor, ComponentType, FutureReader, Lift, Linker, LinkerInstance, Lower, Resource, ResourceType, StreamReader,
 };
 
 use crate::component::InstanceState;
@@ -56,27 +56,29 @@ type Shared = Arc<Mutex<Conn>>;
 type Statement = (Resource<Shared>, String, Vec<Parameter>);
 type Rows = (Vec<Column>, StreamReader<Vec<Cell>>, FutureReader<Result<(), MysqlError>>);
 
+#[derive(ComponentType, Lower)]
+#[component(record)]
+struct RowSet {
+    columns: Vec<Column>,
+    rows: Vec<Vec<Cell>>,
+}
+
 pub fn link(linker: &mut Linker<InstanceState>) -> wasmtime::Result<()> {
-    let mut interface = linker.instance("spin:mysql/mysql@3.0.0")?;
-    interface.resource("connection", ResourceType::host::<Shared>(), |mut store, handle| {
-        // Spin hangs for good here. A trap is as fatal, and says why.
-        let opening = store.data().mysql_opening.try_lock().is_err();
-        wasmtime::ensure!(!opening, "a MySQL connection was dropped while another was opening");
-        store.data_mut().table.delete(Resource::<Shared>::new_own(handle))?;
-        Ok(())
-    })?;
+    let mut interface = interface(linker, "spin:mysql/mysql@3.0.0")?;
     interface.func_wrap_concurrent("[static]connection.open", |store, (address,): (String,)| {
-        Box::pin(async move { Ok((open(store, &address).await.map_err(MysqlError::ConnectionFailed),)) })
+        let opening = store.with(|mut store| open(store.get(), address));
+        Box::pin(
+            async move { Ok((opening.await.and_then(|opened| store.with(|mut store| keep(store.get(), opened))),)) },
+        )
     })?;
     interface.func_wrap_concurrent("[method]connection.execute", |store, statement: Statement| {
-        Box::pin(async move {
-            let outcome = run(store, statement).await?;
-            Ok((outcome.map(drop).map_err(|error| MysqlError::QueryFailed(format!("{error:?}"))),))
-        })
+        let running = store.with(|mut store| run(store.get(), statement));
+        Box::pin(async move { Ok((running.await?.map(drop),)) })
     })?;
     interface.func_wrap_concurrent("[method]connection.query", |store, statement: Statement| {
+        let running = store.with(|mut store| run(store.get(), statement));
         Box::pin(async move {
-            Ok((match run(store, statement).await? {
+            Ok((match running.await? {
                 Ok(rows) => Ok(stream(store, rows)?),
                 // Spin loses the server's message when a query fails before its first row.
                 Err(_) => Err(MysqlError::Other("async error: channel closed".into())),
@@ -85,22 +87,56 @@ pub fn link(linker: &mut Linker<InstanceState>) -> wasmtime::Result<()> {
     })
 }
 
-async fn open(store: &Accessor<InstanceState>, address: &str) -> Result<Resource<Shared>, String> {
-    let (allowed, opening) =
-        store.with(|mut store| (store.get().outbound.0.allows(address), store.get().mysql_opening.clone()));
-    if !allowed {
-        return Err(format!("address {address} is not permitted"));
-    }
-    let _one_at_a_time = opening.lock().await;
-    let connection = Conn::from_url(address).await.map_err(|error| error.to_string())?;
-    store.with(|mut store| store.get().table.push(Arc::new(Mutex::new(connection)))).map_err(|error| error.to_string())
+pub fn link_blocking(linker: &mut Linker<InstanceState>) -> wasmtime::Result<()> {
+    let mut interface = interface(linker, "fermyon:spin/mysql@2.0.0")?;
+    interface.func_wrap_async("[static]connection.open", |mut store, (address,): (String,)| {
+        Box::new(
+            async move { Ok((open(store.data(), address).await.and_then(|opened| keep(store.data_mut(), opened)),)) },
+        )
+    })?;
+    interface.func_wrap_async("[method]connection.execute", |store, statement: Statement| {
+        Box::new(async move { Ok((run(store.data(), statement).await?.map(drop),)) })
+    })?;
+    interface.func_wrap_async("[method]connection.query", |store, statement: Statement| {
+        Box::new(async move { Ok((run(store.data(), statement).await?,)) })
+    })
 }
 
-async fn run(
-    store: &Accessor<InstanceState>,
+fn interface<'a>(
+    linker: &'a mut Linker<InstanceState>,
+    name: &str,
+) -> wasmtime::Result<LinkerInstance<'a, InstanceState>> {
+    let mut interface = linker.instance(name)?;
+    interface.resource("connection", ResourceType::host::<Shared>(), |mut store, handle| {
+        // Spin hangs for good here. A trap is as fatal, and says why.
+        let opening = store.data().mysql_opening.try_lock().is_err();
+        wasmtime::ensure!(!opening, "a MySQL connection was dropped while another was opening");
+        store.data_mut().table.delete(Resource::<Shared>::new_own(handle))?;
+        Ok(())
+    })?;
+    Ok(interface)
+}
+
+fn open(instance: &InstanceState, address: String) -> impl Future<Output = Result<Conn, MysqlError>> + use<> {
+    let (is_allowed, opening) = (instance.outbound.0.allows(&address), instance.mysql_opening.clone());
+    async move {
+        if !is_allowed {
+            return Err(MysqlError::ConnectionFailed(format!("address {address} is not permitted")));
+        }
+        let _one_at_a_time = opening.lock().await;
+        Conn::from_url(address).await.map_err(|error| MysqlError::ConnectionFailed(error.to_string()))
+    }
+}
+
+fn keep(instance: &mut InstanceState, connection: Conn) -> Result<Resource<Shared>, MysqlError> {
+    instance.table.push(Arc::new(Mutex::new(connection))).map_err(|error| MysqlError::Other(error.to_string()))
+}
+
+fn run(
+    instance: &InstanceState,
     (connection, text, parameters): Statement,
-) -> wasmtime::Result<mysql_async::Result<Vec<mysql_async::Row>>> {
-    let connection = store.with(|mut store| store.get().table.get(&connection).cloned())?;
+) -> impl Future<Output = wasmtime::Result<Result<RowSet, MysqlError>>> + use<> {
+    let connection = instance.table.get(&connection).cloned();
     let values = parameters.into_iter().map(|parameter| match parameter {
         Parameter::I64(number) => Ok(Value::Int(number)),
         Parameter::Text(text) => Ok(text.into()),
@@ -108,21 +144,24 @@ async fn run(
         Parameter::Null => Ok(Value::NULL),
         _ => wasmtime::bail!("the test host takes only 64-bit integers, text, bytes and null"),
     });
-    let values = Params::Positional(values.collect::<wasmtime::Result<_>>()?);
-    Ok(connection.lock().await.exec(text, values).await)
+    async move {
+        let values = Params::Positional(values.collect::<wasmtime::Result<_>>()?);
+        let rows = connection?.lock().await.exec(text, values).await;
+        Ok(rows.map_err(|error| MysqlError::QueryFailed(format!("{error:?}"))).and_then(convert))
+    }
 }
 
-fn stream(store: &Accessor<InstanceState>, rows: Vec<mysql_async::Row>) -> wasmtime::Result<Rows> {
+fn convert(rows: Vec<mysql_async::Row>) -> Result<RowSet, MysqlError> {
     let columns = rows.first().map(mysql_async::Row::columns).unwrap_or_default();
     let cells = rows.into_iter().map(|row| row.unwrap().into_iter().zip(columns.iter()).map(cell).collect());
-    let (rows, outcome) = match cells.collect::<Result<Vec<Vec<Cell>>, _>>() {
-        Ok(rows) => (rows, Ok(())),
-        Err(error) => (Vec::new(), Err(error)),
-    };
     let named = columns.iter().map(|column| Column { name: column.name_str().into(), data_type: DataType::Other });
+    Ok(RowSet { columns: named.collect(), rows: cells.collect::<Result<_, _>>()? })
+}
+
+fn stream(store: &Accessor<InstanceState>, RowSet { columns, rows }: RowSet) -> wasmtime::Result<Rows> {
     store.with(|mut store| {
-        let outcome = FutureReader::new(&mut store, async { wasmtime::error::Ok(outcome) })?;
-        Ok((named.collect(), StreamReader::new(&mut store, rows)?, outcome))
+        let outcome = FutureReader::new(&mut store, async { wasmtime::error::Ok(Ok(())) })?;
+        Ok((columns, StreamReader::new(&mut store, rows)?, outcome))
     })
 }
 

@@ -1,7 +1,7 @@
 //! `spin:redis`: a new connection for each `open`, no timeout, no reconnect, and flattened replies.
 
 use redis::{Value, aio::MultiplexedConnection};
-use wasmtime::component::{Accessor, ComponentType, Lift, Linker, Lower, Resource, ResourceType};
+use wasmtime::component::{ComponentType, Lift, Linker, LinkerInstance, Lower, Resource, ResourceType};
 
 use crate::component::InstanceState;
 
@@ -41,6 +41,7 @@ enum Reply {
 }
 
 type Connection = Resource<MultiplexedConnection>;
+type Call = (Connection, String, Vec<Argument>);
 
 impl From<redis::RedisError> for RedisError {
     fn from(error: redis::RedisError) -> Self {
@@ -49,30 +50,50 @@ impl From<redis::RedisError> for RedisError {
 }
 
 pub fn link(linker: &mut Linker<InstanceState>) -> wasmtime::Result<()> {
-    let mut interface = linker.instance("spin:redis/redis@3.0.0")?;
+    let mut interface = interface(linker, "spin:redis/redis@3.0.0")?;
+    interface.func_wrap_concurrent("[static]connection.open", |store, (address,): (String,)| {
+        let opening = open(store.with(|mut store| store.get().outbound.0.allows(&address)), address);
+        Box::pin(
+            async move { Ok((opening.await.and_then(|opened| store.with(|mut store| keep(store.get(), opened))),)) },
+        )
+    })?;
+    interface.func_wrap_concurrent("[method]connection.execute", |store, (connection, command, arguments): Call| {
+        let connection = store.with(|mut store| store.get().table.get(&connection).cloned());
+        Box::pin(async move { Ok((execute(connection?, &command, arguments).await,)) })
+    })
+}
+
+pub fn link_blocking(linker: &mut Linker<InstanceState>) -> wasmtime::Result<()> {
+    let mut interface = interface(linker, "fermyon:spin/redis@2.0.0")?;
+    interface.func_wrap_async("[static]connection.open", |mut store, (address,): (String,)| {
+        let opening = open(store.data().outbound.0.allows(&address), address);
+        Box::new(async move { Ok((opening.await.and_then(|opened| keep(store.data_mut(), opened)),)) })
+    })?;
+    interface.func_wrap_async("[method]connection.execute", |store, (connection, command, arguments): Call| {
+        let connection = store.data().table.get(&connection).cloned();
+        Box::new(async move { Ok((execute(connection?, &command, arguments).await,)) })
+    })
+}
+
+fn interface<'a>(
+    linker: &'a mut Linker<InstanceState>,
+    name: &str,
+) -> wasmtime::Result<LinkerInstance<'a, InstanceState>> {
+    let mut interface = linker.instance(name)?;
     interface.resource("connection", ResourceType::host::<MultiplexedConnection>(), |mut store, handle| {
         store.data_mut().table.delete(Connection::new_own(handle))?;
         Ok(())
     })?;
-    interface.func_wrap_concurrent("[static]connection.open", |store, (address,): (String,)| {
-        Box::pin(async move { Ok((open(store, address).await,)) })
-    })?;
-    interface.func_wrap_concurrent(
-        "[method]connection.execute",
-        |store, (connection, command, arguments): (Connection, String, Vec<Argument>)| {
-            let connection = store.with(|mut store| store.get().table.get(&connection).cloned());
-            Box::pin(async move { Ok((execute(connection?, &command, arguments).await,)) })
-        },
-    )
+    Ok(interface)
 }
 
-async fn open(store: &Accessor<InstanceState>, address: String) -> Result<Connection, RedisError> {
-    if !store.with(|mut store| store.get().outbound.0.allows(&address)) {
-        return Err(RedisError::InvalidAddress);
-    }
-    let client = redis::Client::open(address).map_err(|_| RedisError::InvalidAddress)?;
-    let connection = client.get_multiplexed_async_connection().await?;
-    store.with(|mut store| store.get().table.push(connection)).map_err(|_| RedisError::TooManyConnections)
+async fn open(is_allowed: bool, address: String) -> Result<MultiplexedConnection, RedisError> {
+    let client = redis::Client::open(address).ok().filter(|_| is_allowed).ok_or(RedisError::InvalidAddress)?;
+    Ok(client.get_multiplexed_async_connection().await?)
+}
+
+fn keep(instance: &mut InstanceState, connection: MultiplexedConnection) -> Result<Connection, RedisError> {
+    instance.table.push(connection).map_err(|_| RedisError::TooManyConnections)
 }
 
 async fn execute(

@@ -7,8 +7,8 @@ use sha2::Sha256;
 
 use super::time::{SECOND_MS, Time};
 
-pub const TYPES: [&str; 6] =
-    ["order.confirmed", "order.rejected", "order.paid", "order.expired", "order.cancelled", "refund.due"];
+pub const TYPES: [&str; 7] =
+    ["order.confirmed", "order.rejected", "order.paid", "order.expired", "order.cancelled", "refund.due", "line.turn"];
 
 /// The pause after each failed attempt: about three days in all. The sixth attempt comes after one minute.
 const RETRY_PAUSES_S: [i64; 18] =

@@ -17,6 +17,7 @@ pub enum Canceller {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, EnumString, IntoStaticStr)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum RefundReason {

@@ -7,6 +7,7 @@ use strum::{EnumString, IntoStaticStr};
 use super::time::Time;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, EnumString, IntoStaticStr)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Status {
@@ -20,6 +21,7 @@ pub enum Status {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, EnumString, IntoStaticStr)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Reason {
@@ -65,6 +67,7 @@ pub struct Order {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Order"))]
 pub struct OrderView {
     id: String,
     sale: String,

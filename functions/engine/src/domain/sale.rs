@@ -23,6 +23,7 @@ pub const MAX_PRICE: i64 = 9_000_000_000_000;
 pub const MAX_QUANTITY: i64 = 1000;
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     pub title: String,
@@ -53,9 +54,25 @@ pub struct Settings {
     pub paused: Option<bool>,
     #[serde(default)]
     pub limits: Limits,
+    /// Gives tokens in turn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<LineTerms>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct LineTerms {
+    /// The time that each buyer has to buy.
+    #[serde(default = "constant::<60>")]
+    pub turn_seconds: i64,
+    /// Makes the line a draw.
+    #[serde(default)]
+    pub closes_at_start: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Item {
     pub sku: String,
@@ -67,6 +84,7 @@ pub struct Item {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Access {
     #[default]
@@ -76,6 +94,7 @@ pub enum Access {
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     /// A buyer's next purchase this soon after an accepted one is refused. 0 is off.
@@ -91,6 +110,7 @@ pub struct Limits {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, EnumString)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum State {
@@ -166,6 +186,10 @@ impl Settings {
         check::that(self.starts_at < self.ends_at, "ends_at", "must be after starts_at")?;
         check::number("per_buyer_limit", self.per_buyer_limit, 1..=MAX_UNITS)?;
         check::number("grace_seconds", self.grace_seconds, 0..=MAX_SECONDS)?;
+        if let Some(line) = &self.line {
+            check::number("line.turn_seconds", line.turn_seconds, 1..=MAX_SECONDS)?;
+            check::that(self.access != Access::Backend, "line", "cannot be joined when access is backend")?;
+        }
         match self.hold_seconds {
             Some(Some(seconds)) => check::number("hold_seconds", seconds, 1..=MAX_SECONDS),
             Some(None) => Ok(()),

@@ -7,6 +7,7 @@ use anyhow::anyhow;
 use super::{Caller, Gate, record, script::script};
 use crate::{
     domain::{
+        line::Turn,
         order::Order,
         token::{self, Token},
     },
@@ -50,6 +51,7 @@ pub struct Terms {
 pub struct Opening {
     token_key: String,
     now_ms: i64,
+    has_line: bool,
 }
 
 impl Gate<'_> {
@@ -62,6 +64,13 @@ impl Gate<'_> {
         }
         let ask = async |askers: Vec<()>| Ok(vec![Rc::new(self.opening().await?); askers.len()]);
         let opening = memory.openings.ask(host, self.sale, (), ask).await?;
+        if opening.has_line {
+            match self.place(buyer, None).await {
+                Ok(place) if place.turn == Turn::YourTurn => {}
+                Err(problem) if problem.code != Code::NotFound => return Err(problem),
+                _ => return Err(Code::NotYourTurn.into()),
+            }
+        }
         Ok(Token::issue(&opening.token_key, self.sale, buyer, host.random(), opening.now_ms + token::LIFE_MS))
     }
 
@@ -69,7 +78,7 @@ impl Gate<'_> {
         let asked_ms = self.app.host.now_ms();
         let mut reply = self.enter(script!(serving "token"), values![self.app.random_hex()]).await?;
         let Ok(refusal) = reply.parse::<Code>() else {
-            return Ok(Opening { now_ms: reply.read()?, token_key: reply.read()? });
+            return Ok(Opening { now_ms: reply.read()?, token_key: reply.read()?, has_line: reply.read()? });
         };
         if matches!(refusal, Code::SoldOut | Code::AllHeld) {
             self.app.gates.shortages.borrow_mut().insert(self.sale.into(), (refusal, asked_ms));

@@ -91,3 +91,7 @@ pub async fn take_wanted(app: &App) -> Result<Vec<String>> {
 pub async fn beat(app: &App, worker: Worker) -> Result<()> {
     run(app, script!(catalogue "beat"), values![<&str>::from(worker), HEARTBEAT_MS]).await.map(drop)
 }
+
+pub async fn take_sweep(app: &App) -> Result<bool> {
+    Ok(run(app, script!(catalogue "take_sweep"), values![]).await?.1.read()?)
+}

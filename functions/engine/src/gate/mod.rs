@@ -3,6 +3,7 @@
 mod buying;
 pub mod catalogue;
 mod fault;
+mod line;
 mod link;
 mod node;
 mod reading;
@@ -21,19 +22,20 @@ pub use buying::{Claim, Purchase, Purchased};
 pub use link::Link;
 pub use node::Info;
 pub use reading::Status;
+pub use record::Queued;
 use strum::IntoStaticStr;
 pub use upkeep::{Condition, Entry, Phase};
 
 use crate::{
     app::App,
-    domain::order::Order,
+    domain::{order::Order, shuffle::Shuffle},
     problem::{Code, Problem, Result},
     sharing::SharedCalls,
     value::{Fields, Value},
 };
 
 /// In the order in which the prelude names them.
-const KEYS: &[&str] = &["gate", "orders", "buyers", "claims", "lease", "rates"];
+const KEYS: &[&str] = &["gate", "orders", "buyers", "claims", "lease", "rates", "line"];
 
 #[derive(Clone, Copy)]
 pub struct Gate<'a> {
@@ -58,7 +60,11 @@ pub struct Memory {
     purchases: SharedCalls<Purchase, Result<Purchased>>,
     statuses: SharedCalls<(), Rc<Status>>,
     polls: SharedCalls<String, Option<Order>>,
+    places: SharedCalls<(String, Option<String>), Result<line::Place>>,
+    /// The last one used, with the hash of its list.
+    shuffle: RefCell<Option<(String, Shuffle)>>,
     rang_ms: Cell<i64>,
+    pub has_rung: Cell<bool>,
 }
 
 impl Gate<'_> {
@@ -76,8 +82,13 @@ impl Gate<'_> {
     }
 
     async fn why_shut(self, entry: &str) -> Problem {
-        if entry == "hidden" {
-            return Code::SaleNotFound.into();
+        match entry {
+            "hidden" => return Code::SaleNotFound.into(),
+            "no_line" => return Code::NotFound.because("This sale has no line."),
+            "has_line" => {
+                return Code::Conflict.because("This sale has a line, so only buyers whose turn it is can buy.");
+            }
+            _ => {}
         }
         match catalogue::holds(self.app, self.sale).await {
             Ok(Some(false)) => return Code::SaleNotFound.into(),
@@ -91,6 +102,7 @@ impl Gate<'_> {
 
     /// A bell that fails is no fault of the request: the drain's sweep finds the work within a second.
     pub async fn ring(self) {
+        self.app.gates.has_rung.set(true);
         if let Err(problem) = catalogue::ring(self.app, self.sale).await {
             self.app.log_failure("ring", &problem);
         }

@@ -32,13 +32,18 @@ pub struct Status {
     pub outcomes: BTreeMap<String, i64>,
 }
 
+/// The scripts name a state by the refusal that it brings.
+pub(super) fn state_named(name: &str) -> anyhow::Result<State> {
+    Ok(if name == "not_started" { State::Upcoming } else { name.parse()? })
+}
+
 impl Status {
     pub fn units_of(&self, sku: &str) -> Units {
         self.units.get(sku).copied().unwrap_or_default()
     }
 
     fn read(mut reply: Fields, state: &str) -> anyhow::Result<Self> {
-        let state = if state == "not_started" { State::Upcoming } else { state.parse()? };
+        let state = state_named(state)?;
         let (now_ms, settings, orders, backlog) = (reply.read::<i64>()?, reply.json()?, reply.read()?, reply.read()?);
         let oldest_ms = reply.read::<Option<String>>()?.and_then(|id| id.split_once('-')?.0.parse().ok());
         let backlog_age_ms = oldest_ms.map_or(0, |oldest_ms: i64| (now_ms - oldest_ms).max(0));

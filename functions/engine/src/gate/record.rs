@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::domain::{
     check,
+    line::Entrant,
     order::{Order, Status, is_derived_id},
     sale::{MAX_PRICE, MAX_QUANTITY, MAX_SKU_CHARS},
     time::Time,
@@ -55,9 +56,41 @@ pub fn read_linked(id: &str, record: &str) -> Result<Order> {
     read(id, record.split_once('\t').context("an order's record has no link")?.1)
 }
 
-/// In the stream, each follows its own id. Whatever passes here fits the ledger's columns.
-pub fn read_claim(entry: &[u8]) -> Result<Order> {
-    let (id, text) = str::from_utf8(entry)?.split_once('\t').context("the claim has no fields")?;
+/// What waits in the stream. Whatever can be read as this fits the ledger's columns.
+pub enum Queued {
+    Claim(Order),
+    /// With its time.
+    Join(Entrant, i64),
+}
+
+pub fn read_queued(entry: &[u8]) -> Result<Queued> {
+    match str::from_utf8(entry)?.split_once('\t').context("the claim has no fields")? {
+        ("join", text) => read_join(text),
+        (id, text) => read_claim(id, text).map(Queued::Claim),
+    }
+}
+
+fn read_join(text: &str) -> Result<Queued> {
+    let [ticket, joined_ms, buyer] = text.splitn(3, '\t').collect::<Vec<_>>()[..] else {
+        bail!("a join has too few fields")
+    };
+    ensure!(is_derived_id(ticket) && check::outside_id("buyer", buyer).is_ok(), "a join's ticket or buyer is wrong");
+    Ok(Queued::Join(Entrant { buyer: buyer.into(), ticket: ticket.into(), ..Entrant::default() }, joined_ms.parse()?))
+}
+
+pub fn write_entrant(entrant: &Entrant) -> String {
+    format!("{} {} {}", entrant.ticket, or_blank(entrant.number), or_blank(entrant.turn_ends_ms))
+}
+
+pub fn read_entrant(buyer: &str, text: &str) -> Result<Entrant> {
+    let [ticket, number, turn_ends] = text.split(' ').collect::<Vec<_>>()[..] else {
+        bail!("an entrant's record is damaged")
+    };
+    let (number, turn_ends_ms) = (unless_blank(number)?, unless_blank(turn_ends)?);
+    Ok(Entrant { buyer: buyer.into(), ticket: ticket.into(), number, turn_ends_ms, version: 0 })
+}
+
+fn read_claim(id: &str, text: &str) -> Result<Order> {
     let claim = read(id, text)?;
     ensure!(is_derived_id(id), "the claim's id is not an order's");
     let has_history =
@@ -91,7 +124,7 @@ mod tests {
 
     #[test]
     fn a_stored_claim_opens() {
-        let claim = read_claim(CLAIM.as_bytes()).unwrap();
+        let Ok(Queued::Claim(claim)) = read_queued(CLAIM.as_bytes()) else { panic!("it is no claim") };
         assert_eq!((claim.buyer.as_str(), claim.sku.as_str(), claim.amount()), ("ann", "42", 1198));
     }
 
@@ -100,7 +133,7 @@ mod tests {
         for (sound, broken) in
             [("\t2\t", "\t0\t"), ("599", "-1"), ("CNY", "YUAN"), ("ann", ""), ("\t\t\t\t\t", "\t5\t\t\t\t")]
         {
-            assert!(read_claim(CLAIM.replace(sound, broken).as_bytes()).is_err(), "{broken}");
+            assert!(read_queued(CLAIM.replace(sound, broken).as_bytes()).is_err(), "{broken}");
         }
     }
 

@@ -23,6 +23,8 @@ pub fn rules(sale: &Settings) -> String {
         "repeat_ms": limits.repeat_seconds.as_f64().map(|seconds| (seconds * 1000.0).round()),
         "address": rate(&limits.per_address_per_second, None),
         "bucket": rate(&limits.per_second, limits.burst),
+        "line": sale.line.is_some(),
+        "closes_at_start": sale.line.as_ref().map(|line| line.closes_at_start),
         "wait_ms": limits.wait_ms,
     });
     // JSON's null is true in Lua.

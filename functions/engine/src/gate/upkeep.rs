@@ -3,16 +3,16 @@
 use anyhow::Context;
 use strum::{EnumString, IntoStaticStr};
 
-use super::{Gate, record, rules, script::script};
+use super::{Gate, Queued, record, rules, script::script};
 use crate::{
-    domain::{order::Order, update::Update},
+    domain::update::{Row, Update},
     problem::Result,
     value::{Fields, Value, values},
 };
 
 const LEASE_MS: i64 = 3000;
 /// Keeps one script to a few milliseconds.
-const ORDERS_PER_CALL: usize = 500;
+const ROWS_PER_CALL: usize = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -35,6 +35,8 @@ pub struct Condition {
     pub version: i64,
     pub is_damaged: bool,
     pub backlog: i64,
+    /// By Redis's clock, when the entries were read.
+    pub now_ms: i64,
     pub entries: Vec<Entry>,
 }
 
@@ -44,8 +46,8 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn claim(&self) -> anyhow::Result<Order> {
-        record::read_claim(&self.payload)
+    pub fn read(&self) -> anyhow::Result<Queued> {
+        record::read_queued(&self.payload)
     }
 
     /// The ids of a stream are two numbers.
@@ -74,6 +76,7 @@ impl Condition {
             version: reply.read()?,
             is_damaged: reply.read()?,
             backlog: reply.read()?,
+            now_ms: reply.read()?,
             entries: reply.repeat(|pair| Ok(Entry { id: pair.read()?, payload: pair.read()? }))?,
         })
     }
@@ -100,20 +103,23 @@ impl Gate<'_> {
 
     /// Gives false if the gate is not at the update's epoch and first version.
     pub async fn apply(self, update: &Update) -> Result<bool> {
-        let (mut version, mut rest) = (update.from_version, &update.orders[..]);
+        let (mut version, mut rest) = (update.from_version, &update.rows[..]);
         loop {
-            let orders = rest.split_off(..rest.len().min(ORDERS_PER_CALL)).unwrap_or_default();
+            let rows = rest.split_off(..rest.len().min(ROWS_PER_CALL)).unwrap_or_default();
             let is_last = rest.is_empty();
-            let reached = orders.last().filter(|_| !is_last).map_or(update.to_version, |order| order.version);
+            let reached = rows.last().filter(|_| !is_last).map_or(update.to_version, Row::version);
             let mut arguments =
                 values![update.epoch, version, reached, if is_last && update.opens { "open" } else { "" }];
             arguments.extend(match update.settings.as_ref().filter(|_| is_last) {
                 Some(sale) => values![serde_json::json!(sale).to_string(), rules::rules(sale), rules::offers(sale)],
                 None => values!["", "", ""],
             });
-            for order in orders {
-                arguments.extend([Value::from(&order.id), (&order.buyer).into(), record::write(order).into()]);
-            }
+            let line = update.line.as_ref().filter(|_| is_last).map(|line| serde_json::json!(line).to_string());
+            arguments.push(line.unwrap_or_default().into());
+            arguments.extend(rows.iter().flat_map(|row| match row {
+                Row::Order(order) => [Value::from(&order.id), (&order.buyer).into(), record::write(order).into()],
+                Row::Entrant(entrant) => ["".into(), (&entrant.buyer).into(), record::write_entrant(entrant).into()],
+            }));
             let is_applied: bool = self.run(script!(upkeep "apply"), arguments).await?.1.read()?;
             if is_last || !is_applied {
                 return Ok(is_applied);

@@ -26,6 +26,7 @@ pub static PURCHASE: &[Route] = routes! {
 };
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Grant {
     /// For this buyer only.
     purchase_url: String,
@@ -33,6 +34,7 @@ pub struct Grant {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Choice {
     /// May be left out when the sale has one item.

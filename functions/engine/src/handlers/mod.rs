@@ -4,6 +4,9 @@ mod admin;
 mod buying;
 mod call;
 mod cors;
+mod line;
+#[cfg(test)]
+mod openapi;
 mod paging;
 mod reply;
 mod sale_view;

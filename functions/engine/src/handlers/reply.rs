@@ -43,6 +43,16 @@ impl Reply {
         self
     }
 
+    /// Without a length Spin sends the reply in pieces, and the last waits 40 ms for an ACK.
+    pub fn all_headers(&self) -> Vec<(String, Vec<u8>)> {
+        let length = match &self.body {
+            Body::Whole(bytes) if !matches!(self.status, 204 | 304) => Some(bytes.len().to_string()),
+            _ => None,
+        };
+        let headers = self.headers.iter().map(|(name, value)| ((*name).into(), value.as_bytes().into()));
+        headers.chain(length.map(|length| ("content-length".into(), length.into()))).collect()
+    }
+
     /// For an answer that is the same for everyone.
     pub fn cacheable(self) -> Self {
         self.header("cache-control", "public, max-age=1")

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::{
     domain::{
+        line::Line,
         sale::{Item, Settings, State},
         stock::Units,
         time::Time,
@@ -14,6 +15,7 @@ use crate::{
 };
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "SaleWith{Counts}"))]
 pub struct SaleView<Counts> {
     id: String,
     /// By the clock that opens and closes the sale.
@@ -25,6 +27,7 @@ pub struct SaleView<Counts> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "ItemWith{Counts}"))]
 struct ItemView<Counts> {
     #[serde(flatten)]
     item: Item,
@@ -33,11 +36,13 @@ struct ItemView<Counts> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct PublicCounts {
     available: i64,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct AllCounts {
     available: i64,
     pending: i64,
@@ -46,6 +51,7 @@ pub struct AllCounts {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "OperatorsSale"))]
 pub struct OperatorsView {
     #[serde(flatten)]
     sale: SaleView<AllCounts>,
@@ -58,6 +64,19 @@ pub struct OperatorsView {
     backlog_age_ms: i64,
     /// Purchases by outcome.
     outcomes: BTreeMap<String, i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line_counts: Option<LineCounts>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct LineCounts {
+    entrants: i64,
+    /// How many have been given their turn.
+    admitted: i64,
+    /// Null until the list is frozen.
+    shuffled: Option<i64>,
+    seed_hash: String,
 }
 
 impl<Counts> SaleView<Counts> {
@@ -93,6 +112,12 @@ pub fn for_operator(
         AllCounts { available, pending, held, sold }
     };
     let (orders, totals) = (sale.order_count, Units::total(units.values()));
+    let line_counts = sale.line.map(|Line { entrants, admitted, shuffled, seed_hash, .. }| LineCounts {
+        entrants,
+        admitted,
+        shuffled,
+        seed_hash,
+    });
     let sale = SaleView::new(&sale.id, now_ms, state, sale.settings, counts);
-    OperatorsView { sale, totals, orders, backlog, backlog_age_ms, outcomes }
+    OperatorsView { sale, totals, orders, backlog, backlog_age_ms, outcomes, line_counts }
 }

@@ -4,7 +4,7 @@ use futures::future::join_all;
 use serde::Serialize;
 
 use super::{
-    Call, Reply, Route,
+    Call, Reply, Route, line,
     paging::{self, Page, PageQuery},
     sale_view,
 };
@@ -32,11 +32,16 @@ pub static STOREFRONT: &[Route] = routes! {
     GET "/api/sales/{sale}/orders" => orders,
     GET "/api/sales/{sale}/orders/{id}" => order,
     POST "/api/sales/{sale}/orders/{id}/cancel" => cancel,
+    POST "/api/sales/{sale}/line" => line::join,
+    GET "/api/sales/{sale}/line" => line::place,
+    GET "/api/sales/{sale}/line/proof" => line::proof,
+    GET "/api/openapi.json" => openapi,
     GET "/api/sign-in" => sign_in,
     POST "/api/guests" => guest,
 };
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SignIn {
     /// Where a page sends a signed-out buyer.
     url: Option<String>,
@@ -45,6 +50,7 @@ pub struct SignIn {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Guest {
     jwt: String,
 }
@@ -103,6 +109,11 @@ async fn own_order(call: &Call) -> Result<Order> {
     let order = call.gate().poll(call.order_id()?).await?;
     catalogue::ring_if_due(call.app).await;
     order.filter(|order| order.buyer == buyer).ok_or(Code::OrderNotFound.into())
+}
+
+/// A test writes this file from the code, and fails when they differ.
+async fn openapi(_: Call) -> Result<Reply> {
+    Ok(Reply::new(200, "application/json", &include_bytes!("../../../../docs/openapi.json")[..]).cacheable())
 }
 
 async fn sign_in(call: Call) -> Result<Reply> {

@@ -5,15 +5,16 @@ use std::collections::{BTreeMap, HashMap};
 use super::{
     Db,
     events::{self, Selection},
-    orders,
+    line, orders,
     sales::{self, Sale},
 };
 use crate::{
     domain::{
         event::Event,
+        line::{Entrant, Line},
         order::{Order, Standing},
         sale::Access,
-        update::Update,
+        update::{Row, Update},
     },
     problem::Result,
     value::values,
@@ -25,6 +26,10 @@ pub struct Change<'a> {
     /// By MySQL's clock.
     pub now_ms: i64,
     pub(super) is_edited: bool,
+    pub(super) line_is_tended: bool,
+    first_line: Option<Line>,
+    entrants: Vec<Entrant>,
+    entrants_written: usize,
     first_version: i64,
     first_order_count: i64,
     orders: Vec<Order>,
@@ -44,12 +49,16 @@ impl<'a> Change<'a> {
         let selection = Selection::read(db.app).await?;
         let (sale, now_ms) = sales::lock(db, sale).await?;
         let (first_version, first_order_count) = (sale.version, sale.order_count);
-        let (orders, moves, events) = Default::default();
+        let (first_line, (orders, entrants, moves, events)) = (sale.line.clone(), Default::default());
         Ok(Self {
             db,
             sale,
             now_ms,
             is_edited: false,
+            line_is_tended: false,
+            first_line,
+            entrants,
+            entrants_written: 0,
             first_version,
             first_order_count,
             orders,
@@ -76,6 +85,21 @@ impl<'a> Change<'a> {
         self.orders.push(order.clone());
     }
 
+    pub(super) fn note_entrant(&mut self, entrant: Entrant) {
+        self.sale.version += 1;
+        self.entrants.push(Entrant { version: self.sale.version, ..entrant });
+    }
+
+    pub(super) async fn write_entrants(&mut self) -> Result<()> {
+        let first = std::mem::replace(&mut self.entrants_written, self.entrants.len());
+        line::write(self.db, &self.sale.id, &self.entrants[first..]).await
+    }
+
+    /// By this transaction, which has not written them yet.
+    pub(super) fn units_taken(&self) -> i64 {
+        self.moves.values().map(|(held, sold)| held + sold).sum()
+    }
+
     pub(super) fn announce<Data: serde::Serialize>(&mut self, kind: &str, data: impl FnOnce(&str) -> Data) {
         if self.selection.has(kind) {
             self.events.push(Event::new(kind, self.now_ms, data(&self.sale.id)));
@@ -83,6 +107,12 @@ impl<'a> Change<'a> {
     }
 
     pub async fn commit(mut self) -> Result<Committed> {
+        self.sale.version += i64::from(self.sale.line != self.first_line);
+        // Whatever else changed may have made room.
+        if self.sale.line.is_some() && !self.line_is_tended && self.sale.version > self.first_version {
+            self.sale.line_due_ms = Some(self.now_ms);
+        }
+        self.write_entrants().await?;
         let latest: HashMap<String, i64> = self.orders.iter().map(|order| (order.id.clone(), order.version)).collect();
         self.orders.retain(|order| latest[&order.id] == order.version);
         let Self { db, sale, .. } = &self;
@@ -98,10 +128,10 @@ impl<'a> Change<'a> {
         self.write_sale().await?;
         db.commit().await?;
 
-        let Self { sale, orders, is_edited, first_version: from_version, .. } = self;
-        let settings = is_edited.then(|| sale.settings.clone());
-        let update =
-            Update { epoch: sale.epoch, from_version, to_version: sale.version, orders, settings, opens: false };
+        let Self { sale, orders, entrants, is_edited, first_version: from_version, .. } = self;
+        let (rows, line) = (Row::merge(orders, entrants), sale.line.as_ref().map(Line::published));
+        let (epoch, to_version, settings) = (sale.epoch, sale.version, is_edited.then(|| sale.settings.clone()));
+        let update = Update { epoch, from_version, to_version, rows, line, settings, opens: false };
         Ok(Committed { sale, update })
     }
 
@@ -112,9 +142,12 @@ impl<'a> Change<'a> {
             let parameters = values![serde_json::json!(sale.settings).to_string(), is_listed, &sale.id];
             db.execute("UPDATE stampede_sales SET settings = ?, is_listed = ? WHERE id = ?", parameters).await?;
         }
+        let Sale { id, version, epoch, order_count, next_expiry_ms, line_due_ms, retire_ms, .. } = sale;
+        let line = sale.line.as_ref().map(|line| serde_json::json!(line).to_string());
         db.execute(
-            "UPDATE stampede_sales SET version = ?, epoch = ?, order_count = ?, next_expiry_ms = ?, retire_ms = ? WHERE id = ?",
-            values![sale.version, sale.epoch, sale.order_count, sale.next_expiry_ms, sale.retire_ms, &sale.id],
+            "UPDATE stampede_sales SET version = ?, epoch = ?, order_count = ?, next_expiry_ms = ?, line = ?, \
+             line_due_ms = ?, retire_ms = ? WHERE id = ?",
+            values![*version, *epoch, *order_count, *next_expiry_ms, line, *line_due_ms, *retire_ms, id],
         )
         .await
     }

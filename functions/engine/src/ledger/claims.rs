@@ -16,6 +16,7 @@ use crate::{
 const MAX_PARKED_BYTES: usize = 65_536;
 
 #[derive(serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Parked {
     entry: String,
     payload: String,
@@ -31,6 +32,7 @@ impl Change<'_> {
         let ids: Vec<&str> = claims.iter().map(|claim| claim.id.as_str()).collect();
         let recorded = orders::with_ids(self.db, &self.sale.id, &ids).await?;
         let mut seen: HashSet<String> = recorded.into_iter().map(|order| order.id).collect();
+        self.end_turns_of(&claims).await?;
         let mut admission = self.admission(&claims).await?;
         for mut claim in claims.into_iter().filter(|claim| seen.insert(claim.id.clone())) {
             match admission.admit(&claim) {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Change, Db, insert, sales, tallies};
 use crate::{
-    domain::{sale::Settings, stock::Units, time::DAY_MS},
+    domain::{line::Line, sale::Settings, stock::Units, time::DAY_MS},
     problem::{Code, Problem, Result},
     value::values,
 };
@@ -47,10 +47,28 @@ impl<'a> Change<'a> {
         let rows = settings.items.iter().map(|item| values![&sale.id, &item.sku, item.stock]).collect();
         insert(db, "stampede_items (sale, sku, stock)", rows, "ON DUPLICATE KEY UPDATE stock = VALUES(stock)").await?;
 
+        self.adjust_line(&settings)?;
         self.sale.retire_ms = Some(settings.ends_at.0.max(self.now_ms) + GATE_LIFE_MS);
         self.sale.settings = settings;
         self.sale.version += 1;
         self.is_edited = true;
+        Ok(())
+    }
+
+    fn adjust_line(&mut self, settings: &Settings) -> Result<()> {
+        let (sale, app) = (&mut self.sale, self.db.app);
+        match (&mut sale.line, &settings.line) {
+            (None, Some(_)) if sale.order_count > 0 => return Err(conflict("line", "the sale already has orders")),
+            (None, Some(_)) => sale.line = Some(Line::new(app.random_hex() + &app.random_hex())),
+            (Some(line), None) if line.entrants > 0 => {
+                return Err(conflict("line", "buyers have joined it, so it must stay"));
+            }
+            (Some(line), Some(_)) if settings.paused == Some(true) => {
+                line.paused_since_ms = line.paused_since_ms.or(Some(self.now_ms))
+            }
+            (Some(_), Some(_)) => {}
+            (_, None) => (sale.line, sale.line_due_ms) = (None, None),
+        }
         Ok(())
     }
 }

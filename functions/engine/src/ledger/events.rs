@@ -27,6 +27,7 @@ pub struct Selection {
 }
 
 #[derive(Clone, Copy, Deserialize, Serialize, EnumString, IntoStaticStr)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum DeliveryStatus {
@@ -37,6 +38,7 @@ pub enum DeliveryStatus {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Delivery {
     #[serde(skip)]
     pub number: i64,

@@ -6,6 +6,7 @@ pub mod claims;
 mod editing;
 pub mod events;
 mod holds;
+pub mod line;
 pub mod migrations;
 pub mod orders;
 mod pool;

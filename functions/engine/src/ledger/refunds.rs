@@ -17,6 +17,7 @@ use crate::{
 const COLUMNS: &str = "sale, id, order_id, payment_id, amount, currency, reason, status, created_ms";
 
 #[derive(Clone, Copy, Deserialize, Serialize, EnumString, IntoStaticStr)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum RefundStatus {
@@ -25,6 +26,7 @@ pub enum RefundStatus {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Refund {
     #[serde(skip)]
     pub number: i64,

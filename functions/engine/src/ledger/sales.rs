@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use super::{Db, NOW_MS};
 use crate::{
-    domain::{sale::Settings, stock::Units},
+    domain::{line::Line, sale::Settings, stock::Units},
     problem::{Code, Result},
     value::{Fields, values},
 };
 
-const COLUMNS: &str = "id, settings, version, epoch, order_count, next_expiry_ms, retire_ms";
+const COLUMNS: &str = "id, settings, version, epoch, order_count, next_expiry_ms, line, line_due_ms, retire_ms";
 
 pub struct Sale {
     pub id: String,
@@ -18,6 +18,8 @@ pub struct Sale {
     pub epoch: i64,
     pub order_count: i64,
     pub next_expiry_ms: Option<i64>,
+    pub line: Option<Line>,
+    pub line_due_ms: Option<i64>,
     /// `None` once the gate has been retired.
     pub retire_ms: Option<i64>,
 }
@@ -28,7 +30,7 @@ pub struct Summary {
     pub is_listed: bool,
     pub version: i64,
     pub epoch: i64,
-    /// How long until a hold ends or the gate retires.
+    /// How long until a hold ends, the line may move or the gate retires.
     pub chore_in_ms: i64,
 }
 
@@ -40,6 +42,8 @@ fn read(row: &mut Fields) -> anyhow::Result<Sale> {
         epoch: row.read()?,
         order_count: row.read()?,
         next_expiry_ms: row.read()?,
+        line: row.read::<Option<String>>()?.map(|line| serde_json::from_str(&line)).transpose()?,
+        line_due_ms: row.read()?,
         retire_ms: row.read()?,
     })
 }
@@ -63,7 +67,8 @@ pub async fn list(db: &Db, after: &str, limit: i64) -> Result<Vec<Sale>> {
 
 pub async fn summaries(db: &Db) -> Result<Vec<Summary>> {
     let statement = format!(
-        "SELECT id, is_listed, version, epoch, COALESCE(next_expiry_ms, retire_ms) - {NOW_MS} \
+        "SELECT id, is_listed, version, epoch, \
+         LEAST(COALESCE(next_expiry_ms, retire_ms), COALESCE(line_due_ms, next_expiry_ms, retire_ms)) - {NOW_MS} \
          FROM stampede_sales WHERE retire_ms IS NOT NULL"
     );
     let read = |row: &mut Fields| {

@@ -3,6 +3,7 @@
 pub(crate) mod audit;
 pub(crate) mod doctor;
 pub mod drain;
+pub mod inline;
 pub mod notify;
 pub(crate) mod reconcile;
 pub(crate) mod settle;

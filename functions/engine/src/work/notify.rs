@@ -15,7 +15,7 @@ use crate::{
 };
 
 const EVENTS_AT_ONCE: usize = 64;
-const SEND_DEADLINE_MS: i64 = 10 * SECOND_MS;
+pub const SEND_DEADLINE_MS: i64 = 10 * SECOND_MS;
 const IDLE_PAUSE_MS: i64 = 250;
 const CHORES_PAUSE_MS: i64 = SECOND_MS;
 
@@ -62,11 +62,16 @@ async fn deliver(app: &'static App) -> Result<usize> {
     }
     let due =
         ledger::session(app, async |db| events::take_due(db, EVENTS_AT_ONCE, SEND_DEADLINE_MS * 3 / 2).await).await?;
-    let attempts = join_all(due.into_iter().map(async |event| {
+    // Where calls block they go one by one, and those that cannot start in time wait for a later round.
+    let last_start_ms = app.host.now_ms() + SEND_DEADLINE_MS / 4;
+    let attempt = async |event: events::Delivery| {
+        if app.host.now_ms() > last_start_ms {
+            return None;
+        }
         let error = send(app, &url, &event.id, event.payload.get()).await.err();
-        (event, error)
-    }))
-    .await;
+        Some((event, error))
+    };
+    let attempts: Vec<_> = join_all(due.into_iter().map(attempt)).await.into_iter().flatten().collect();
     if let Some((event, error)) = attempts.iter().find(|(_, error)| error.is_some()) {
         let failed = attempts.iter().filter(|(_, error)| error.is_some()).count();
         app.log("warn", "deliveries_failed", json!({"count": failed, "example": event.id, "error": error}));

@@ -6,10 +6,13 @@ use serde_json::json;
 
 use crate::{
     app::App,
-    domain::update::Update,
-    gate::{Condition, Entry, Gate, Phase, catalogue},
+    domain::{
+        line::Line,
+        update::{Row, Update},
+    },
+    gate::{Condition, Entry, Gate, Phase, Queued, catalogue},
     ledger::{
-        self, Change, Committed, Db,
+        self, Change, Committed, Db, line,
         orders::{self, Filter, Sort},
     },
     problem::Result,
@@ -50,7 +53,8 @@ pub async fn step(mut change: Change<'_>) -> Result<Progress> {
     gate.shut(if condition.is_damaged { Phase::Condemned } else { Phase::Sealed }).await?;
     condition = gate.inspect(CLAIMS_PER_BATCH, None).await?;
     if condition.epoch == change.sale.epoch && !condition.entries.is_empty() {
-        commit_claims(change, &condition.entries).await?;
+        record(&mut change, &condition.entries).await?;
+        commit(change, &condition.entries).await?;
         return Ok(Progress::More);
     }
 
@@ -71,12 +75,15 @@ pub async fn catch_up(change: &Change<'_>, condition: &Condition) -> Result<Prog
     let Change { db, sale, .. } = change;
     let newer = Filter { sort: Sort::Version, after: Some(condition.version), ..Filter::default() };
     let orders = orders::list(db, &sale.id, &newer, ROWS_PER_STEP).await?;
-    let page_end = orders.get(ROWS_PER_STEP as usize - 1).map(|last| last.version);
+    let mut rows = Row::merge(orders, line::changed_after(db, &sale.id, condition.version, ROWS_PER_STEP).await?);
+    rows.truncate(ROWS_PER_STEP as usize);
+    let page_end = rows.get(ROWS_PER_STEP as usize - 1).map(Row::version);
     let update = Update {
         epoch: sale.epoch,
         from_version: condition.version,
         to_version: page_end.unwrap_or(sale.version),
-        orders,
+        rows,
+        line: sale.line.as_ref().map(Line::published),
         settings: Some(sale.settings.clone()),
         opens: page_end.is_none(),
     };
@@ -90,12 +97,13 @@ pub async fn catch_up(change: &Change<'_>, condition: &Condition) -> Result<Prog
     Ok(Progress::Done)
 }
 
-/// Records `entries`, which come from a gate of the ledger's epoch. Gives whether the gate took the new rows.
-pub async fn commit_claims(mut change: Change<'_>, entries: &[Entry]) -> Result<bool> {
-    let (app, mut claims) = (change.db.app, Vec::new());
+/// `entries` must come from a gate of the ledger's epoch.
+pub async fn record(change: &mut Change<'_>, entries: &[Entry]) -> Result<()> {
+    let (app, mut claims, mut joins) = (change.db.app, Vec::new(), Vec::new());
     for entry in entries {
-        match entry.claim() {
-            Ok(claim) => claims.push(claim),
+        match entry.read() {
+            Ok(Queued::Claim(claim)) => claims.push(claim),
+            Ok(Queued::Join(entrant, joined_ms)) => joins.push((entrant, joined_ms)),
             Err(fault) => {
                 change.park(&entry.id, &entry.payload, &fault.to_string()).await?;
                 app.log(
@@ -107,6 +115,12 @@ pub async fn commit_claims(mut change: Change<'_>, entries: &[Entry]) -> Result<
         }
     }
     change.record(claims).await?;
+    change.record_joins(joins).await
+}
+
+/// Commits, and then forgets the `entries` that were recorded. Gives whether the gate took the new rows.
+pub async fn commit(change: Change<'_>, entries: &[Entry]) -> Result<bool> {
+    let app = change.db.app;
     let Committed { sale, update } = change.commit().await?;
     let gate = Gate { app, sale: &sale.id };
     let is_applied = gate.apply(&update).await?;

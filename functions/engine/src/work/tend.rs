@@ -33,12 +33,19 @@ pub async fn tend(app: &'static App, owner: &str, sale: &str, has_chores: bool) 
         if !condition.follows(row.epoch, row.version) || condition.phase != Phase::Open {
             return reconcile::step(change).await.map(|_| Progress::More);
         }
-        if condition.entries.is_empty() && !change.has_holds_due() {
+        if condition.entries.is_empty() && !change.has_holds_due() && !change.has_turns_due() {
             return chores(change, &condition).await;
         }
         change.expire_due().await?;
-        let has_more = change.has_holds_due() || condition.backlog > condition.entries.len() as i64;
-        if !reconcile::commit_claims(change, &condition.entries).await? {
+        reconcile::record(&mut change, &condition.entries).await?;
+        let mut has_more = change.has_holds_due() || condition.backlog > condition.entries.len() as i64;
+        if condition.backlog <= condition.entries.len() as i64 {
+            change.freeze_if_started(condition.now_ms);
+            change.give_turns().await?;
+            // Before the freeze, the two stores' clocks may disagree on whether the sale has started.
+            has_more |= change.has_turns_due() && change.sale.line.as_ref().is_some_and(|line| line.shuffled.is_some());
+        }
+        if !reconcile::commit(change, &condition.entries).await? {
             return reconcile::step(Change::begin(db, sale).await?).await.map(|_| Progress::More);
         }
         Ok(if has_more { Progress::More } else { Progress::Done })

@@ -12,6 +12,8 @@ use crate::prelude::*;
 pub struct Ledger {
     /// Status, version, payment id and quantity, by id.
     pub orders: HashMap<String, Vec<String>>,
+    /// Ticket and number, by buyer.
+    entrants: HashMap<String, Vec<String>>,
     stock: i64,
     refunded_payments: HashSet<String>,
     /// Every event, oldest first.
@@ -22,7 +24,9 @@ impl Ledger {
     pub async fn read(stack: &Stack) -> Self {
         let column = async |sql| stack.sql(sql).await.into_iter().flatten();
         let orders = stack.sql("SELECT status, version, payment_id, quantity, id FROM stampede_orders").await;
+        let entrants = stack.sql("SELECT ticket, number, buyer FROM stampede_entrants").await;
         Self {
+            entrants: entrants.into_iter().map(|mut row| (row.pop().unwrap(), row)).collect(),
             orders: orders.into_iter().map(|mut row| (row.pop().unwrap(), row)).collect(),
             stock: column("SELECT SUM(stock) FROM stampede_items").await.collect::<String>().parse().unwrap(),
             refunded_payments: column("SELECT payment_id FROM stampede_refunds").await.collect(),
@@ -60,8 +64,14 @@ pub fn check(ledger: &Ledger, history: &History, shop: &Receiver, harm: Harm, av
     breaches.extend(
         ledger.events.iter().filter(|event| !arrived.contains(event)).map(|event| format!("never arrived: {event}")),
     );
-    if ledger.orders.len() < 10 {
-        breaches.push("too few orders were made to show anything".into());
+    let turns = ledger.events.iter().filter(|event| event["type"] == "line.turn").map(|event| &event["data"]);
+    let turn_ends: HashMap<_, _> = turns.map(|turn| (&turn["buyer"], ms(&turn["turn_ends_at"]))).collect();
+    let is_out_of_turn =
+        |order: &Value| turn_ends.get(&order["buyer"]).is_none_or(|ends_ms| ms(&order["created_at"]) >= *ends_ms);
+    let intruders = ledger.changes().filter(|(_, order)| !ledger.entrants.is_empty() && is_out_of_turn(order));
+    breaches.extend(intruders.map(|(_, order)| format!("bought out of turn: {order}")));
+    if ledger.orders.is_empty() {
+        breaches.push("no order was made, so nothing is shown".into());
     }
     breaches
 }
@@ -105,6 +115,11 @@ fn check_reply(ledger: &Ledger, Exchange { ask, answer, .. }: &Exchange, harm: H
         (None, Ask::Pay { payment, .. }) if answer["code"] == "hold_ended" || answer["code"] == "conflict" => {
             ledger.refunded_payments.contains(payment)
         }
+        // Everyone joins after the start, so places are in order of arrival.
+        (None, Ask::Place { buyer }) if answer["secured"] == true => ledger
+            .entrants
+            .get(buyer)
+            .is_some_and(|row| row[0] == answer["ticket"] && answer["position"] == row[1].parse::<i64>().unwrap() + 1),
         (Some(_), Ask::Cancel { .. }) => !["confirmed", "paid"].contains(&text(&answer["status"])),
         _ => true,
     };

@@ -20,6 +20,9 @@ pub enum Ask {
     Cancel {
         order: String,
     },
+    Place {
+        buyer: String,
+    },
 }
 
 pub struct Exchange {

@@ -38,9 +38,11 @@ async fn run(seed: u64, mysql: &mut MysqlServer) -> String {
     let mut stack = plan.start().await;
     stack.add_second_drain().await;
     let (history, is_over, harm) = (History::default(), Cell::new(false), Harm::ALL[seed as usize % 3]);
-    let mut sale = stack.open_sale(0, &workload::settings()).await;
+    let mut sale = stack.open_sale(0, &workload::settings(seed % 4 == 3)).await;
 
     let wreak = async {
+        eventually("trade to begin", async || !stack.sql("SELECT 1 FROM stampede_orders LIMIT 1").await.is_empty())
+            .await;
         let faults = faults::wreak(&mut stack, mysql, &shop, harm, StdRng::seed_from_u64(seed)).await;
         is_over.set(true);
         faults

@@ -12,8 +12,9 @@ const FIRST_STOCK: i64 = 20;
 const ACTORS: usize = 16;
 const BUYERS: usize = 60;
 
-pub fn settings() -> Value {
+pub fn settings(has_line: bool) -> Value {
     json!({
+        "line": has_line.then(|| json!({"turn_seconds": 1})),
         "items": [item("a", FIRST_STOCK), item("b", FIRST_STOCK)], "per_buyer_limit": LIMIT,
         "hold_seconds": 1, "grace_seconds": 0, "limits": {"repeat_seconds": 0, "lapsed_holds": null},
     })
@@ -43,9 +44,18 @@ pub async fn run(sale: &Sale, seed: u64, history: &History, is_over: &Cell<bool>
 }
 
 async fn visit(sale: &Sale, history: &History, dice: &mut StdRng) {
-    let buyer = sale.buyer(dice.random_range(0..BUYERS));
+    let has_line = sale.settings["line"].is_object();
+    let buyer = sale.buyer(dice.random_range(0..if has_line { usize::MAX } else { BUYERS }));
+    for method in ["POST", "GET", "POST", "GET", "GET", "GET", "GET", "GET"].into_iter().filter(|_| has_line) {
+        if history.send(&Ask::Place { buyer: buyer.id.clone() }, &buyer.request(method, "/line")).await["status"]
+            == "your_turn"
+        {
+            break;
+        }
+        sleep_ms(dice.random_range(20..120)).await;
+    }
     let mut choice = json!({"sku": if dice.random() { "a" } else { "b" }, "quantity": dice.random_range(1..=2)});
-    let (purchase, request) = if dice.random_ratio(1, 5) {
+    let (purchase, request) = if dice.random_ratio(1, 5) && !has_line {
         (choice["buyer"], choice["key"]) = (json!(buyer.id), json!(dice.random::<u64>().to_string()));
         (Ask::Purchase(choice.to_string()), sale.admin("POST", "/orders").json(&json!({"orders": [choice]})))
     } else {

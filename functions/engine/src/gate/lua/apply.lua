@@ -1,7 +1,8 @@
 -- Copies the ledger's changes between two versions. Counts move by the difference from the gate's own record of each
 -- order, so a row may come twice.
 -- ARGV: replid, epoch, version before, version after, "open" to open a gate that has loaded, the settings or "",
---   the rules, the offers as a JSON object of sku to [price, stock], then for each order: id, buyer, order
+--   the rules, the offers as a JSON object of sku to [price, stock], the line's state or "",
+--   then for each row: an order's id or "", the buyer, the order or the entrant
 -- Reply: trust, and whether the changes were copied
 local gate = shared.gate()
 local is_live = gate.phase == "open" or gate.phase == "loading"
@@ -9,9 +10,20 @@ if not is_live or gate.trust ~= "ok" or gate.epoch ~= ARGV[2] + 0 or gate.versio
   return { gate.trust, 0 }
 end
 
-local records = {}
-for first = 9, #ARGV, 3 do
-  local id, buyer, order = ARGV[first], shared.buyer(ARGV[first + 1]), ARGV[first + 2]
+local records, entries = {}, {}
+
+-- The line's hash has an entry under "b" and its buyer, and its ticket under "n" and its number.
+local function copy_entrant(buyer_id, entrant)
+  local ticket, number = string.match(entrant, "^(%x+) (%d+)")
+  for _, field in ipairs({ "b" .. buyer_id, entrant, "n" .. number, ticket }) do
+    entries[#entries + 1] = field
+  end
+  if number == "0" then
+    redis.call("HSET", key.gate, "has_entrants", 1)
+  end
+end
+
+local function copy_order(id, buyer, order)
   local known = redis.call("HGET", key.orders, id)
   local earlier, before = buyer.newest, nil
   if known then
@@ -23,6 +35,20 @@ for first = 9, #ARGV, 3 do
   shared.count(buyer, 1, shared.terms(order))
   records[#records + 1] = id
   records[#records + 1] = earlier .. "\t" .. order
+end
+
+for first = 10, #ARGV, 3 do
+  if ARGV[first] == "" then
+    copy_entrant(ARGV[first + 1], ARGV[first + 2])
+  else
+    copy_order(ARGV[first], shared.buyer(ARGV[first + 1]), ARGV[first + 2])
+  end
+end
+if #entries > 0 then
+  redis.call("HSET", key.line, unpack(entries))
+end
+if ARGV[9] ~= "" then
+  redis.call("HSET", key.gate, "line", ARGV[9])
 end
 
 if ARGV[6] ~= "" then

@@ -4,7 +4,7 @@
 -- Reply: entry, then "terms", the token key and whether addresses are needed, if the caller must ask again with those;
 --   or else "done", whether to ring, and for each claim its outcome with:
 --   accepted, replay: the order and the ms to wait | a shortage: the sku and what is available | a limit: "" and ms
-local CLAIM_ARGUMENTS, RING_PAUSE_MS = 6, 100
+local CLAIM_ARGUMENTS = 6
 
 local gate, caller = shared.gate(), ARGV[2]
 local entry = shared.entry(gate, caller)
@@ -12,7 +12,9 @@ if entry ~= "ok" then
   return { entry }
 end
 local rules, is_buyer = gate.rules, caller == "buyer"
-if is_buyer and (ARGV[3] ~= gate.token_key or (rules.address and ARGV[4] == "0")) then
+if rules.line and not is_buyer then
+  return { "has_line" }
+elseif is_buyer and (ARGV[3] ~= gate.token_key or (rules.address and ARGV[4] == "0")) then
   return { entry, "terms", gate.token_key, rules.address and 1 or 0 }
 end
 
@@ -75,6 +77,12 @@ local function replay(record, sku, quantity)
   return "token_used"
 end
 
+-- A turn is good for one order.
+local function has_turn(buyer_id)
+  local ends_ms = string.match(redis.call("HGET", key.line, "b" .. buyer_id) or "", " (%d+)$")
+  return ends_ms and ends_ms + 0 > now_ms and shared.buyer(buyer_id).newest == ""
+end
+
 local function decide(id, buyer_id, sku, quantity_text, expires_ms, address)
   local quantity, known = quantity_text + 0, accepted[id] or redis.call("HGET", key.orders, id)
   if known then
@@ -83,6 +91,8 @@ local function decide(id, buyer_id, sku, quantity_text, expires_ms, address)
     return expires_ms == "-1" and "invalid_token" or "token_expired"
   elseif window_refusal then
     return window_refusal
+  elseif rules.line and not has_turn(buyer_id) then
+    return "not_your_turn"
   end
 
   sku = sku == "" and rules.only_sku or sku
@@ -117,15 +127,6 @@ local function save_rates()
   end
 end
 
--- A drain that holds the lease needs no bell.
-local function should_ring()
-  if redis.call("EXISTS", key.lease) == 1 then
-    return false
-  end
-  local is_due = math.abs(now_ms - (redis.call("HGET", key.gate, "rung_ms") or 0)) >= RING_PAUSE_MS
-  return is_due and redis.call("HSET", key.gate, "rung_ms", now_text)
-end
-
 local reply, counts = { entry, "done", 0 }, {}
 for first = 5, #ARGV, CLAIM_ARGUMENTS do
   local outcome, text, number = decide(unpack(ARGV, first, first + CLAIM_ARGUMENTS - 1))
@@ -142,7 +143,7 @@ if #claims > 0 then
   end
   shared.save(gate, records)
   save_rates()
-  reply[3] = should_ring() and 1 or 0
+  reply[3] = shared.should_ring(now_ms) and 1 or 0
 end
 -- Refusals and replays are answered even when they cannot be counted.
 for outcome, count in pairs(counts) do

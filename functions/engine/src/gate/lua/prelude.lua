@@ -1,5 +1,13 @@
 -- Put before every script of a sale. ARGV[1] is always the master_replid that the caller's connection read.
-local key = { gate = KEYS[1], orders = KEYS[2], buyers = KEYS[3], claims = KEYS[4], lease = KEYS[5], rates = KEYS[6] }
+local key = {
+  gate = KEYS[1],
+  orders = KEYS[2],
+  buyers = KEYS[3],
+  claims = KEYS[4],
+  lease = KEYS[5],
+  rates = KEYS[6],
+  line = KEYS[7],
+}
 local shared = { items = {}, buyers = {} }
 
 function shared.now_ms()
@@ -33,7 +41,9 @@ function shared.entry(gate, caller)
 end
 
 function shared.window_refusal(rules, now_ms)
-  return (now_ms < rules.starts_ms and "not_started") or (now_ms >= rules.ends_ms and "ended") or (rules.paused and "paused")
+  return (now_ms < rules.starts_ms and "not_started")
+    or (now_ms >= rules.ends_ms and "ended")
+    or (rules.paused and "paused")
 end
 
 -- `units` is an item, or the gate with its totals.
@@ -43,6 +53,15 @@ end
 
 function shared.sale_refusal(gate, now_ms)
   return shared.window_refusal(gate.rules, now_ms) or (gate.left == 0 and shared.shortage(gate, gate.rules))
+end
+
+-- A drain that holds the lease needs no bell, and any other needs at most ten a second.
+function shared.should_ring(now_ms)
+  if redis.call("EXISTS", key.lease) == 1 then
+    return false
+  end
+  local is_due = math.abs(now_ms - (redis.call("HGET", key.gate, "rung_ms") or 0)) >= 100
+  return is_due and redis.pcall("HSET", key.gate, "rung_ms", string.format("%d", now_ms))
 end
 
 -- Pending claims can exceed a stock that was cut.

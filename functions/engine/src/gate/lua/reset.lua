@@ -6,8 +6,8 @@ if (gate.phase ~= "sealed" and gate.phase ~= "condemned") or gate.epoch >= ARGV[
 end
 
 if gate.phase == "condemned" or gate.epoch ~= ARGV[3] + 0 or gate.version > ARGV[4] + 0 then
-  redis.call("UNLINK", key.orders, key.buyers, key.claims)
-  redis.call("HDEL", key.gate, "version", "orders", "left", "pending", "held")
+  redis.call("UNLINK", key.orders, key.buyers, key.claims, key.line)
+  redis.call("HDEL", key.gate, "version", "orders", "left", "pending", "held", "has_entrants")
   for _, field in ipairs(redis.call("HKEYS", key.gate)) do
     if string.find(field, "^item:") then
       redis.call("HDEL", key.gate, field)

@@ -16,12 +16,14 @@ const MAX_ORDERS: usize = 1000;
 const MAX_BODY_BYTES: usize = 4 << 20;
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Bulk {
     orders: Vec<Wish>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct Wish {
     buyer: String,
@@ -32,12 +34,14 @@ struct Wish {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Answers {
     /// In the order of the request.
     data: Vec<Answer>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged)]
 enum Answer {
     Order(OrderView),

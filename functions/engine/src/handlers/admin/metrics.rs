@@ -39,8 +39,11 @@ pub async fn metrics(Call { app, .. }: Call) -> Result<Reply> {
 async fn from_redis(app: &App, registry: &mut Registry) -> Result<()> {
     let pulse = catalogue::ring(app, "").await?;
     let workers = gauges(registry, "worker_up", "Whether the worker has a heartbeat");
-    set(&workers, &[("worker", "drain")], pulse.drain.into());
-    set(&workers, &[("worker", "notify")], pulse.notify.into());
+    for (worker, is_up) in
+        [("drain", pulse.drain), ("notify", pulse.notify)].into_iter().filter(|_| app.host.runs_workers())
+    {
+        set(&workers, &[("worker", worker)], is_up.into());
+    }
 
     let purchases = Family::<Labels, Counter>::default();
     registry.register("purchases", "Purchases that reached the gate, by outcome", purchases.clone());

@@ -1,13 +1,13 @@
 //! The operator's routes. The router has checked the admin token for all under /api/admin.
 
-mod bulk;
-mod events;
+pub(super) mod bulk;
+pub(super) mod events;
 mod export;
 mod metrics;
-mod orders;
-mod refunds;
+pub(super) mod orders;
+pub(super) mod refunds;
 mod sales;
-mod upkeep;
+pub(super) mod upkeep;
 
 use super::Route;
 use crate::routes;

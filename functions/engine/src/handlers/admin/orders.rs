@@ -26,6 +26,7 @@ use crate::{
 const MAX_BODY_BYTES: usize = 4096;
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct OrderQuery {
     after: Option<String>,
@@ -41,6 +42,7 @@ pub struct OrderQuery {
 }
 
 #[derive(Deserialize, PartialEq)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 enum Format {
     Json,
@@ -49,6 +51,7 @@ enum Format {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Payment {
     payment_id: String,

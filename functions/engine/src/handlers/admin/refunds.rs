@@ -16,6 +16,7 @@ use crate::{
 };
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RefundQuery {
     after: Option<String>,

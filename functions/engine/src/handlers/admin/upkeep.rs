@@ -16,6 +16,7 @@ const DRAIN_BUDGET_MS: i64 = 8000;
 const NOTIFY_BUDGET_MS: i64 = 5000;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Migrated {
     /// The migrations that this call applied.
     applied: Vec<i64>,
@@ -23,6 +24,7 @@ pub struct Migrated {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Round {
     /// Whether work was left when the time ran out.
     more: bool,

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 #[derive(Clone, Copy, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "FindingKind"))]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// An item's orders hold more than its stock.
@@ -24,6 +25,7 @@ pub enum Kind {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Finding {
     kind: Kind,
     detail: String,

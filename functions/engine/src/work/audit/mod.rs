@@ -32,6 +32,7 @@ const MAX_FINDINGS: usize = 100;
 const MAX_SUSPECTS: usize = 5000;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Audit {
     ok: bool,
     #[serde(flatten)]

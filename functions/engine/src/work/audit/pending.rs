@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     domain::order::{self, Order},
-    gate::{Caller, Entry, Gate, Status},
+    gate::{Caller, Entry, Gate, Queued, Status},
     ledger::{Change, orders},
     problem::Result,
 };
@@ -20,7 +20,10 @@ pub async fn in_stream(change: &Change<'_>, status: &Status) -> Result<HashMap<S
     loop {
         let mut entries = gate.inspect(PAGE as usize, last.as_ref()).await?.entries;
         entries.retain(|entry| Entry::position(&entry.id).is_ok_and(|position| position <= newest));
-        let ids: Vec<String> = entries.iter().filter_map(|entry| Some(entry.claim().ok()?.id)).collect();
+        let ids: Vec<String> = entries
+            .iter()
+            .filter_map(|entry| if let Ok(Queued::Claim(claim)) = entry.read() { Some(claim.id) } else { None })
+            .collect();
         let records = gate.orders(Caller::Operator, &ids).await?.into_iter().flatten();
         claims.extend(
             records.filter(|order| order.status == order::Status::Pending).map(|order| (order.id.clone(), order)),

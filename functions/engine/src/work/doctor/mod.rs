@@ -8,12 +8,14 @@ use serde::Serialize;
 use crate::app::App;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Diagnosis {
     ok: bool,
     checks: Vec<Check>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Check {
     name: &'static str,
     ok: bool,

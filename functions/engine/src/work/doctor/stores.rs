@@ -42,8 +42,8 @@ async fn examine_redis(app: &App) -> Result<Vec<Check>> {
     let used_percent = masters.iter().filter_map(used).max();
     let pulse = catalogue::ring(app, "").await?;
     let beating = |has_pulse| if has_pulse { "It is beating." } else { "There is none." };
-    let start = |worker| format!("Run `spin up --component-id {worker}`, or call POST /api/admin/drain on a schedule.");
-    Ok(vec![
+    let start = |worker| format!("Run `deploy/run-worker spin up --component-id {worker}`, and read its log.");
+    let mut checks = vec![
         Check::new("redis", true, format!("It answers, with {} master(s).", masters.len()), ""),
         Check::new(
             "redis_persistence",
@@ -70,7 +70,9 @@ async fn examine_redis(app: &App) -> Result<Vec<Check>> {
         clock,
         Check::new("drain_heartbeat", pulse.drain, beating(pulse.drain), start("drain")),
         Check::new("notify_heartbeat", pulse.notify, beating(pulse.notify), start("notify")),
-    ])
+    ];
+    checks.retain(|check| app.host.runs_workers() || !check.name.ends_with("_heartbeat"));
+    Ok(checks)
 }
 
 async fn examine_mysql(db: &Db) -> Result<Vec<Check>> {

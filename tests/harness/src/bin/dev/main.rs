@@ -1,5 +1,6 @@
 //! The commands of `./dev`.
 
+mod browser;
 mod checks;
 mod up;
 
@@ -19,6 +20,8 @@ enum Task {
     Test(checks::Options),
     /// Builds the components.
     Build,
+    /// Writes a release archive into target/.
+    Package,
     /// Measures Stampede beside its rivals. `./dev bench help` lists the parts.
     #[command(disable_help_flag = true)]
     Bench {
@@ -33,6 +36,9 @@ async fn main() -> ExitCode {
         Task::Up(options) => up::run(options).await,
         Task::Test(options) => checks::run(options).await,
         Task::Bench { arguments } => bench(&arguments).await,
+        Task::Package => {
+            harness::package::write(&root("target")).await.map(|archive| println!("{}", archive.display()))
+        }
         // The shell part has done it.
         Task::Build => Ok(()),
     };
