@@ -5,7 +5,7 @@ import { whole } from "../common/format.js";
 import { t } from "./messages.js";
 
 const SVG = "http://www.w3.org/2000/svg";
-const SHORTEST_SPAN_S = 30;
+const SHORTEST_SPAN_S = 10;
 
 /**
  * @param {string} key

@@ -110,6 +110,8 @@ export class Visit {
     if (this.orders.some(({ id }) => !orders.some((order) => order.id === id))) this.message = t("lost");
     else if (orders.length > this.orders.length) this.message = "";
     [this.orders, this.place] = [orders, place];
+    // A turn must not find the button asleep for want of a poll.
+    if (place && place.state !== this.sale.state) this.refreshSale();
     this.onChange();
 
     if (orders.some((order) => order.status === "pending") || place?.secured === false)

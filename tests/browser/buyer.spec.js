@@ -161,6 +161,7 @@ test("a buyer joins the line, checks the shuffle and buys in turn", async ({ pag
   await expect(page.getByText("Checked in your browser")).toBeVisible();
   await sale.edit({ items: [size("42", 21)] });
   await expect(page.getByText("It’s your turn")).toBeVisible();
+  await expect(button(page, "Buy now")).toBeEnabled();
   await inspect(page, "turn");
   await button(page, "Buy now").click();
   await expect(page.getByText("It’s yours")).toBeVisible();

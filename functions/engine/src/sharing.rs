@@ -110,6 +110,19 @@ impl<Question, Answer> SharedCalls<Question, Answer> {
     }
 }
 
+impl<Answer> SharedCalls<(), Rc<Answer>> {
+    /// For a question that is the same for everyone.
+    pub async fn read(
+        &self,
+        host: &dyn Host,
+        sale: &str,
+        call: impl Future<Output = Result<Answer>>,
+    ) -> Result<Rc<Answer>> {
+        let for_all = async |askers: Vec<()>| Ok(std::iter::repeat_n(Rc::new(call.await?), askers.len()).collect());
+        self.ask(host, sale, (), for_all).await
+    }
+}
+
 /// Makes calls to a store that has just failed fail at once.
 #[derive(Default)]
 pub struct Breaker {

@@ -50,7 +50,11 @@ pub async fn reply(out: ResponseOutparam, reply: Reply) {
     ResponseOutparam::set(out, Ok(response));
     let stream = outgoing.write().expect("the stream is taken once");
     let is_whole = match reply.body {
-        Body::Whole(bytes) => write(&stream, &bytes).is_ok(),
+        Body::Whole(bytes) => {
+            // The stream may close as soon as the last byte is taken.
+            let _ = write(&stream, &bytes);
+            true
+        }
         Body::Stream(pieces) => pieces.all(async |piece| piece.is_ok_and(|piece| write(&stream, &piece).is_ok())).await,
     };
     drop(stream);
@@ -75,9 +79,9 @@ pub fn send(request: &http::Request<Vec<u8>>) -> Result<u16> {
         .map_err(|()| anyhow!("the URL cannot be used"))?;
     let body = outgoing.body().expect("the body is taken once");
     let response = outgoing_handler::handle(outgoing, Some(options))?;
-    let written = write(&body.write().expect("the stream is taken once"), request.body());
-    written.map_err(|_| anyhow!("the receiver closed the connection"))?;
-    OutgoingBody::finish(body, None)?;
+    // The stream may close as soon as the last byte is taken, so only the reply tells how it went.
+    let _ = write(&body.write().expect("the stream is taken once"), request.body());
+    let _ = OutgoingBody::finish(body, None);
     response.subscribe().block();
     Ok(response.get().and_then(Result::ok).context("the reply was already taken")??.status())
 }

@@ -76,6 +76,18 @@ impl Plan {
         if env::var("STAMPEDE_SETUP").as_deref() == Ok("portable") {
             app.make_portable();
         }
+        // A dozen processes that all compile the components at once would take minutes.
+        static COMPILED: OnceCell<()> = OnceCell::const_new();
+        COMPILED
+            .get_or_init(async || {
+                drop(
+                    App { log: Some(folder.path().join("first.log")), ..app.clone() }
+                        .listen(free_port(), &[])
+                        .await
+                        .unwrap(),
+                )
+            })
+            .await;
         let (api, mysql_url) = (app.api(&[free_port(), free_port()]), mysql.url(&database));
         Self(Stack {
             api,

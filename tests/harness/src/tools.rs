@@ -108,8 +108,13 @@ pub async fn from_debian(package: &str, programs: &[&str]) -> Result<PathBuf> {
     let find = || programs.iter().find_map(|program| which::which(program).ok());
     if find().is_none() && nix::unistd::geteuid().is_root() && which::which("apt-get").is_ok() {
         eprintln!("==> Installing {package} with apt-get");
-        let install = format!("apt-get update -qq && apt-get install -qqy --no-install-recommends {package} >/dev/null");
-        crate::process::Process::run(Command::new("sh").args(["-c", &install]).env("DEBIAN_FRONTEND", "noninteractive"), None).await?;
+        let install =
+            format!("apt-get update -qq && apt-get install -qqy --no-install-recommends {package} >/dev/null");
+        crate::process::Process::run(
+            Command::new("sh").args(["-c", &install]).env("DEBIAN_FRONTEND", "noninteractive"),
+            None,
+        )
+        .await?;
     }
     find().with_context(|| format!("{} is not on PATH; Debian has it in the package {package}", programs[0]))
 }

@@ -12,6 +12,8 @@ pub async fn subscribe(address: String, channels: HashMap<String, Arc<Loaded>>) 
     for channel in channels.keys() {
         subscription.subscribe(channel).await?;
     }
+    // deploy/run-worker waits for these words of Spin's.
+    println!("Active Channels: {:?}", channels.keys());
     let mut messages = subscription.into_on_message();
     while let Some(message) = messages.next().await {
         if let Err(error) = handle(&channels[message.get_channel_name()], message.get_payload_bytes()).await {

@@ -1,7 +1,5 @@
 //! Tokens and claims.
 
-use std::rc::Rc;
-
 use anyhow::anyhow;
 
 use super::{Caller, Gate, record, script::script};
@@ -62,8 +60,7 @@ impl Gate<'_> {
         {
             return Err(code.into());
         }
-        let ask = async |askers: Vec<()>| Ok(vec![Rc::new(self.opening().await?); askers.len()]);
-        let opening = memory.openings.ask(host, self.sale, (), ask).await?;
+        let opening = memory.openings.read(host, self.sale, self.opening()).await?;
         if opening.has_line {
             match self.place(buyer, None).await {
                 Ok(place) if place.turn == Turn::YourTurn => {}

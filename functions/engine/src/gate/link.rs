@@ -46,9 +46,10 @@ impl Link {
             let node = self.node(visit.clone().or_else(|| self.slots.borrow().get(&slot).cloned()));
             let connection = match node.kept() {
                 // ASKING lasts for one command, so it needs a connection that nobody shares.
-                _ if visit.is_some() => node.open(app).await.map(Rc::new),
+                _ if visit.is_some() => Box::pin(node.open(app)).await.map(Rc::new),
                 Some(kept) => Ok(kept),
-                None => node.connection(app).await,
+                // Boxed, or its large state would be copied along with every request's.
+                None => Box::pin(node.connection(app)).await,
             };
             let connection = connection.inspect_err(|_| self.forget_slots(&node))?;
             command[replid_at] = connection.replid.borrow().as_str().into();
@@ -111,7 +112,7 @@ impl Link {
             if info.get("cluster_enabled").is_none_or(|enabled| enabled != "1") {
                 return Ok(vec![info]);
             }
-            let members: String = Fields::from(home.raw.execute("CLUSTER", &values!["NODES"]).await?).read()?;
+            let members: String = Fields::from(home.raw.execute("CLUSTER", &["NODES".into()]).await?).read()?;
             let mut masters = Vec::new();
             for member in members.lines().filter(|line| line.contains("master") && !line.contains("fail")) {
                 let address = member.split([' ', '@']).nth(1).context("CLUSTER NODES gave no address")?.to_owned();

@@ -77,7 +77,7 @@ impl Gate<'_> {
     async fn enter(self, script: &script::Script, arguments: Vec<Value>) -> Result<Fields> {
         match self.run(script, arguments).await? {
             (entry, reply) if entry == "ok" => Ok(reply),
-            (entry, _) => Err(self.why_shut(&entry).await),
+            (entry, _) => Err(Box::pin(self.why_shut(&entry)).await),
         }
     }
 
@@ -103,7 +103,7 @@ impl Gate<'_> {
     /// A bell that fails is no fault of the request: the drain's sweep finds the work within a second.
     pub async fn ring(self) {
         self.app.gates.has_rung.set(true);
-        if let Err(problem) = catalogue::ring(self.app, self.sale).await {
+        if let Err(problem) = Box::pin(catalogue::ring(self.app, self.sale)).await {
             self.app.log_failure("ring", &problem);
         }
     }

@@ -81,7 +81,7 @@ impl Connection {
     }
 
     pub async fn read_replid(&self) -> Result<Info> {
-        let info = self.info(&values!["replication", "cluster"]).await?;
+        let info = self.info(&["replication".into(), "cluster".into()]).await?;
         self.replid.replace(info.get("master_replid").context("Redis gave no master_replid")?.clone());
         Ok(info)
     }

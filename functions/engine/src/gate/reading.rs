@@ -64,8 +64,7 @@ impl Status {
 
 impl Gate<'_> {
     pub async fn public_status(self) -> Result<Rc<Status>> {
-        let ask = async |askers: Vec<()>| Ok(vec![Rc::new(self.status(Caller::Buyer).await?); askers.len()]);
-        self.app.gates.statuses.ask(&*self.app.host, self.sale, (), ask).await
+        self.app.gates.statuses.read(&*self.app.host, self.sale, self.status(Caller::Buyer)).await
     }
 
     pub async fn status(self, caller: Caller) -> Result<Status> {

@@ -44,7 +44,7 @@ async fn examine_redis(app: &App) -> Result<Vec<Check>> {
     let beating = |has_pulse| if has_pulse { "It is beating." } else { "There is none." };
     let start = |worker| format!("Run `deploy/run-worker spin up --component-id {worker}`, and read its log.");
     let mut checks = vec![
-        Check::new("redis", true, format!("It answers, with {} master(s).", masters.len()), ""),
+        Check::new("redis", true, format!("It answers. Masters: {}.", masters.len()), ""),
         Check::new(
             "redis_persistence",
             is_persistent,
@@ -100,7 +100,7 @@ async fn examine_mysql(db: &Db) -> Result<Vec<Check>> {
     checks.push(Check::new("migrations", true, format!("The schema is at version {}.", migrations::LATEST), ""));
     let parked = claims::parked_count(db).await?;
     let fix = "Read them in each sale's audit, then delete their rows from stampede_parked.";
-    checks.push(Check::new("parked_claims", parked == 0, format!("{parked} claim(s) could not be read."), fix));
+    checks.push(Check::new("parked_claims", parked == 0, format!("Claims that could not be read: {parked}."), fix));
     Ok(checks)
 }
 

@@ -22,9 +22,9 @@ pub async fn npx() -> Result<Command> {
 
 pub async fn test(filter: Option<&str>) -> Result<()> {
     let chromium = match env::var_os("STAMPEDE_CHROMIUM") {
- Some(chosen) => chosen.into(),
- None => tools::from_debian("chromium", &["chromium", "chromium-browser", "google-chrome"]).await?,
- };
+        Some(chosen) => chosen.into(),
+        None => tools::from_debian("chromium", &["chromium", "chromium-browser", "google-chrome"]).await?,
+    };
     let (shop, sms_port) = (format!("http://127.0.0.1:{}", free_port()), free_port());
     let mut plan = Plan::new().await.set("sign_in_url", &format!("{shop}/sign-in")).set("cors_origins", &shop);
     plan.0.app.send_webhooks(&format!("{shop}/webhook"));

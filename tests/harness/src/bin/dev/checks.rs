@@ -88,8 +88,10 @@ async fn verify_units() -> Result<()> {
         eprintln!("Left out of this stage: deploy/systemd (systemd-analyze is not installed)");
         return Ok(());
     };
-    let units = ["stampede.target", "stampede-http@3001.service", "stampede-worker@drain.service", "stampede-bell.service"];
-    let output = Command::new(analyze).arg("verify").args(units).env("SYSTEMD_UNIT_PATH", root("deploy/systemd:")).output()?;
+    let units =
+        ["stampede.target", "stampede-http@3001.service", "stampede-worker@drain.service", "stampede-bell.service"];
+    let output =
+        Command::new(analyze).arg("verify").args(units).env("SYSTEMD_UNIT_PATH", root("deploy/systemd:")).output()?;
     // A wrong setting is only a warning to it.
     let complaints = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success() && !complaints.contains("stampede"), "systemd-analyze verify: {complaints}");
@@ -125,6 +127,11 @@ async fn control() -> Result<()> {
     }
     let mut build = Command::new("cargo");
     build.args(["build", "--release", "--target", "wasm32-unknown-unknown", "--package", "*-component"]);
+    // Its speed does not matter, and its build is much shorter so.
+    build.envs(
+        [("LTO", "off"), ("OPT_LEVEL", "1"), ("CODEGEN_UNITS", "16")]
+            .map(|(name, value)| (format!("CARGO_PROFILE_RELEASE_{name}"), value)),
+    );
     Process::run(build.env("CARGO_TARGET_DIR", copy.join("target")).current_dir(&copy), None).await?;
 
     fs::write(&log, "")?;
