@@ -14,7 +14,8 @@ use serde_json::json;
 use crate::load::{Connection, Latencies, Load, Measured, Target, bearer};
 
 pub const MINIMAL: &str = "Prefer: return=minimal\r\n";
-const PROBE_PAUSE_MS: u64 = 20;
+/// Probes take their share of the machine, and the rivals have none, so they are few.
+const PROBE_PAUSE_MS: u64 = 100;
 
 #[derive(Clone)]
 pub struct Crowd {
@@ -111,7 +112,7 @@ impl Crowd {
         connection.send(&purchase).await;
         let poll = self.request("GET", &format!("/orders/{}", connection.json()["id"].as_str()?), buyer);
         while connection.json()["status"] != "confirmed" && started.elapsed().as_secs() < 60 {
-            sleep_ms(4).await;
+            sleep_ms(10).await;
             // A fresh connection acknowledges at once, so the poll itself never waits 40 ms for its body.
             *connection = connection.fresh();
             connection.send(&poll).await;

@@ -85,7 +85,7 @@ impl Sale {
         self.api.admin(method, &format!("/sales/{}{rest}", self.id))
     }
 
-    pub fn buyer(&self, id: impl ToString) -> Buyer {
+    pub fn buyer(&self, id: impl std::fmt::Display) -> Buyer {
         let id = id.to_string();
         let jwt = engine::domain::buyer::sign(&self.api.buyer_secret, &id, &self.id, now_ms() + 86_400_000);
         Buyer { sale: self.clone(), id, jwt }

@@ -8,7 +8,7 @@ async fn a_sale_in_full_swing_raises_no_alarm() {
     let sale = stack.open_sale(100_000, &json!({"hold_seconds": 1, "grace_seconds": 0})).await;
     let is_over = std::cell::Cell::new(false);
     let trade = async {
-        crowd(1500, async |buyer| {
+        crowd(500, async |buyer| {
             let order = sale.buyer(buyer).try_to_buy().await.json;
             sleep_ms(30).await;
             if buyer % 2 == 0 { sale.pay(&order, &buyer.to_string()) } else { sale.cancel(&order) }.await

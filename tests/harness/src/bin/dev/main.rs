@@ -63,7 +63,8 @@ async fn cargo(arguments: &[&str]) -> Result<()> {
 async fn prepare_runtime() -> Result<Runtime> {
     let runtime = Runtime::find();
     announce(&format!("Running on {}", runtime.name()));
-    if matches!(runtime, Runtime::TestHost) {
+    // A scenario that runs this program does so under a `./dev test` that has built it.
+    if matches!(runtime, Runtime::TestHost) && std::env::var_os("STAMPEDE_SETUP").is_none() {
         announce("Building the test host, which takes some minutes the first time");
         cargo(&["build", "--package", "test-host"]).await?;
     }
