@@ -72,7 +72,11 @@ async fn a_commit_whose_reply_is_lost_is_unknown_and_safe_to_repeat() {
     let mut stack = Stack::start().await;
     let sale = stack.open_sale(10, &json!({})).await;
     let order = sale.buyer("ann").win_one().await;
+    // Nothing else may speak to MySQL meanwhile.
     stack.stop_drain(&sale).await;
+    stack.stop_ticker();
+    stack.http.clear();
+    stack.start_http().await.unwrap();
 
     // After the payment's id has gone by, the sale's row is written, and the next statement with no values is COMMIT.
     let mut has_begun = false;

@@ -108,6 +108,6 @@ async fn tls_is_served_and_each_address_is_its_own() {
         );
     }
 
-    let flood = curl(&["--interface", "127.0.0.4", &stack.api.url("/api/sales/drop?n=[1-4000]")]).await;
+    let flood = curl(&["--parallel", "--interface", "127.0.0.4", &stack.api.url("/api/sales/drop?n=[1-10000]")]).await;
     assert!(flood.contains(r#""status":429,"code":"too_fast""#));
 }

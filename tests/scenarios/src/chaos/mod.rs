@@ -53,7 +53,9 @@ async fn run(seed: u64, mysql: &mut MysqlServer) -> String {
     eventually("every hold to end", async || sale.settled().await[1] == 0).await;
     workload::repeat_every_attempt(&history).await;
     eventually("every event to arrive", async || {
-        stack.sql("UPDATE stampede_events SET next_attempt_ms = 1 WHERE next_attempt_ms IS NOT NULL").await;
+        // It may lose a deadlock with the notifier, and is then simply tried again.
+        let hurry = "UPDATE stampede_events SET next_attempt_ms = 1 WHERE next_attempt_ms IS NOT NULL";
+        drop(harness::mysql::run(&stack.mysql_url, hurry).await);
         stack.sql("SELECT 1 FROM stampede_events WHERE status <> 'delivered' LIMIT 1").await.is_empty()
     })
     .await;
