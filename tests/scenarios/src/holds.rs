@@ -73,7 +73,8 @@ async fn payment_races_expiry_and_each_unit_has_one_owner() {
         sale.pay(&orders[index], &index.to_string()).insist().await
     })
     .await;
-    let late = replies.iter().filter(|reply| reply.status != 200).map(|reply| reply.refused(409, "hold_ended")).count();
+    let late = replies.iter().filter(|reply| reply.code() == "hold_ended").count();
+    assert_eq!(wins(&replies), 60 - late);
     assert!((1..60).contains(&late));
     assert_eq!((sale.refunds().await.len(), with_status(&sale.orders().await, "expired")), (late, late));
     assert_eq!(sale.settled().await, [late as i64, 0, 60 - late as i64]);
