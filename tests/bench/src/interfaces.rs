@@ -21,41 +21,32 @@ use crate::{
 const SAMPLE: usize = 20_000;
 const SECONDS_EACH: u64 = 3;
 
-/// What was timed, and the figure.
-type Figures = Vec<(&'static str, String)>;
-
 pub async fn interfaces(rig: &Rig) -> Result<()> {
-    let mut columns = Vec::new();
-    for (orders, sales, is_portable) in [(1000, 1, false), (1_000_000, 1, false), (1000, 1000, false), (1000, 1, true)]
+    for (orders, sales, is_portable) in [(1_000_000, 1, false), (1000, 1, false), (1000, 1000, false), (1000, 1, true)]
     {
-        eprintln!("==> {orders} orders, {sales} sale(s){}", if is_portable { ", portable" } else { "" });
+        let edition = if is_portable { "portable" } else { "standard" };
+        let title = format!("Orders: {orders}. Sales: {sales}. The {edition} edition, with instances held to 64 MiB");
+        table(&title, &["Interface", "Figure"]);
         let adjust = |app: &mut App| {
             if is_portable {
                 app.make_portable();
             }
             app.flags.extend(["--max-instance-memory".into(), (64 << 20).to_string()]);
         };
-        columns.push(measure(rig, &rig.stampede(adjust).await?, orders, sales).await?);
-    }
-    table(
-        "Each interface, with instances held to 64 MiB",
-        &["Interface", "1,000 orders", "1,000,000 orders", "1,000 sales", "Portable"],
-    );
-    for (index, (name, _)) in columns[0].iter().enumerate() {
-        row(&[*name].into_iter().chain(columns.iter().map(|figures| figures[index].1.as_str())).collect::<Vec<_>>());
+        measure(rig, &rig.stampede(adjust).await?, orders, sales).await?;
     }
     Ok(())
 }
 
-async fn measure(rig: &Rig, app: &Stampede, orders: usize, sales: usize) -> Result<Figures> {
+async fn measure(rig: &Rig, app: &Stampede, orders: usize, sales: usize) -> Result<()> {
     many(sales - 1, async |number| Sale::draft(&app.api, &format!("other-{number}"), 10).create().await).await;
     let (sale, crowd) = app.open_sale("drop", 2_000_000).await;
-    let (mut figures, started) = (Figures::new(), Instant::now());
+    let started = Instant::now();
     let bulk = crowd.bulk(0..orders);
     Load::of(bulk.len()).over(2).send(&app.target, &bulk).await.all_ok()?;
     app.committed(&sale, orders).await?;
-    figures.push(("Bulk purchase, committed/s", whole(orders as f64 / started.elapsed().as_secs_f64())));
-    figures.extend(whole_sale_jobs(rig, &sale, orders).await?);
+    row(&["Bulk purchase, committed/s", &whole(orders as f64 / started.elapsed().as_secs_f64())]);
+    whole_sale_jobs(rig, &sale, orders).await?;
 
     let page = sale.admin("GET", &format!("/orders?limit=1000&after={}", orders - 1000)).await.expect(200);
     let (held, buyers) = (page["data"].as_array().cloned().unwrap_or_default(), crowd.sign_in(orders - 1000..orders));
@@ -88,28 +79,27 @@ async fn measure(rig: &Rig, app: &Stampede, orders: usize, sales: usize) -> Resu
         ("Payment/s", Load::of(held.len()).over(32), held.iter().map(pay).collect()),
         ("Purchase/s", wide, crowd.with_tokens(orders..orders + SAMPLE, MINIMAL).await?),
     ] {
-        figures.push((name, whole(load.send(&app.target, &requests).await.all_ok()?.per_second())));
+        row(&[name, &whole(load.send(&app.target, &requests).await.all_ok()?.per_second())]);
     }
     app.api.admin("POST", "/drain").await.expect(200);
     sale.settled().await;
-    Ok(figures)
+    Ok(())
 }
 
-async fn whole_sale_jobs(rig: &Rig, sale: &Sale, orders: usize) -> Result<Figures> {
-    let mut figures = Figures::new();
+async fn whole_sale_jobs(rig: &Rig, sale: &Sale, orders: usize) -> Result<()> {
     for (name, method, path) in
-        [("Export, s", "GET", "/orders?format=csv"), ("Audit, s", "GET", "/audit"), ("Rebuild, s", "POST", "/rebuild")]
+        [("Rebuild, s", "POST", "/rebuild"), ("Export, s", "GET", "/orders?format=csv"), ("Audit, s", "GET", "/audit")]
     {
         reset_slow_log(rig).await?;
         let started = Instant::now();
         let reply = sale.admin(method, path).await;
-        figures.push((name, format!("{:.2}", started.elapsed().as_secs_f64())));
+        row(&[name, &format!("{:.2}", started.elapsed().as_secs_f64())]);
+        row(&["and its longest Redis call, ms", &longest_call_ms(rig).await?]);
         let is_right =
             reply.json["ok"] == true || reply.json["held"] == orders || reply.text().lines().count() == orders + 1;
         ensure!(reply.status == 200 && is_right, "{path} went wrong: {} {}", reply.status, reply.json);
     }
-    figures.push(("Longest Redis call in the rebuild, ms", longest_call_ms(rig).await?));
-    Ok(figures)
+    Ok(())
 }
 
 pub async fn background(rig: &Rig) -> Result<()> {
