@@ -47,5 +47,5 @@ pub async fn line(rig: &Rig) -> Result<()> {
     row(&["Longest Redis call meanwhile, ms", &longest_call_ms(rig).await?]);
     let polls = Load::of(SAMPLE).send(&app.target, &requests("GET", 0..SAMPLE)).await.all_ok()?;
     row(&["Polls a second", &whole(polls.per_second())]);
-    app.audit(&sale, 0).await
+    app.audit(&sale, 0).await.map(drop)
 }

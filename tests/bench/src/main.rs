@@ -10,12 +10,13 @@ mod report;
 mod rig;
 mod rivals;
 mod steady;
+mod usage;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use harness::tools::Runtime;
 
-use crate::rig::Rig;
+use crate::{race::Chosen, rig::Rig};
 
 /// With no command it runs race, scarcity and latency.
 #[derive(Parser)]
@@ -29,14 +30,13 @@ struct Arguments {
 enum Part {
     /// Orders committed a second, beside every rival.
     Race {
-        /// Only the first row, for quick trials.
-        #[arg(long)]
-        alone: bool,
+        #[command(flatten)]
+        chosen: Chosen,
         #[arg(long, default_value_t = race::BUYERS)]
         buyers: usize,
     },
     /// 100,000 buyers for 1,000 units, beside every rival.
-    Scarcity,
+    Scarcity(Chosen),
     /// Reply and confirmation times at half of peak load.
     Latency,
     /// 10,000 connections behind nginx.
@@ -57,15 +57,16 @@ enum Part {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let race = Part::Race { alone: false, buyers: race::BUYERS };
+    let (race, scarcity) =
+        (Part::Race { chosen: Chosen::default(), buyers: race::BUYERS }, Part::Scarcity(Chosen::default()));
     harness::allow_many_sockets()?;
     let parts = match Arguments::parse().part {
         Some(Part::Rehearse(plan)) => return rehearsal::rehearse(&plan).await,
-        None => vec![race, Part::Scarcity, Part::Latency],
+        None => vec![race, scarcity, Part::Latency],
         Some(Part::All) => {
             vec![
                 race,
-                Part::Scarcity,
+                scarcity,
                 Part::Latency,
                 Part::Connections,
                 Part::Interfaces,
@@ -76,7 +77,10 @@ async fn main() -> Result<()> {
         }
         Some(part) => vec![part],
     };
-    if parts.iter().any(|part| matches!(part, Part::Race { alone: false, .. } | Part::Scarcity)) {
+    if parts
+        .iter()
+        .any(|part| matches!(part, Part::Race { chosen, .. } | Part::Scarcity(chosen) if chosen.has_baseline()))
+    {
         rivals::check_baselines()?;
     }
     if matches!(Runtime::find(), Runtime::TestHost) {
@@ -85,8 +89,8 @@ async fn main() -> Result<()> {
     let rig = Rig::start().await?;
     for part in parts {
         match part {
-            Part::Race { alone, buyers } => race::plenty(&rig, buyers, alone).await?,
-            Part::Scarcity => race::scarcity(&rig).await?,
+            Part::Race { chosen, buyers } => race::plenty(&rig, buyers, &chosen).await?,
+            Part::Scarcity(chosen) => race::scarcity(&rig, &chosen).await?,
             Part::Latency => steady::latency(&rig).await?,
             Part::Connections => steady::connections(&rig).await?,
             Part::Interfaces => interfaces::interfaces(&rig).await?,

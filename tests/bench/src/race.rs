@@ -1,7 +1,7 @@
 //! Every design side by side: with stock for all, and with a hundred buyers for each unit.
 
 use anyhow::Result;
-use harness::{classics::Verdict, nginx::Nginx};
+use harness::nginx::Nginx;
 
 use crate::{
     crowd::{Crowd, MINIMAL},
@@ -9,6 +9,7 @@ use crate::{
     report::{chart, row, table, whole},
     rig::Rig,
     rivals::{self, BASELINES, CLASSICS, Run},
+    usage::{self, Usage},
 };
 
 pub const BUYERS: usize = 100_000;
@@ -16,6 +17,23 @@ const SCARCE_STOCK: usize = 1000;
 /// The designs that commit each order by itself would otherwise take minutes.
 const SLOW_BUYERS: usize = 10_000;
 const SLOW_SECONDS: u64 = 10;
+
+#[derive(Default, clap::Args)]
+pub struct Chosen {
+    /// Runs only the rows whose names end in one of these, such as Stampede,bulk,floor.
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<String>,
+}
+
+impl Chosen {
+    fn has(&self, name: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|end| name.to_lowercase().ends_with(&end.trim().to_lowercase()))
+    }
+
+    pub fn has_baseline(&self) -> bool {
+        BASELINES.iter().any(|name| self.has(name))
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Way {
@@ -25,10 +43,10 @@ enum Way {
     Bulk,
 }
 
-pub async fn plenty(rig: &Rig, buyers: usize, only_stampede: bool) -> Result<()> {
+pub async fn plenty(rig: &Rig, buyers: usize, chosen: &Chosen) -> Result<()> {
     let columns = ["Design", "Committed/s", "Wins/s", "Refusals/s", "p50 / p99 ms", "Confirmed, ms", "MiB", "Audit"];
     table("Stock for every buyer", &columns);
-    let mut rates = Vec::new();
+    let (mut rates, mut costs) = (Vec::new(), Vec::new());
     let mut show = |name: &str, run: &Run, wins: usize, confirmation: &Latencies| {
         let rate = |count: usize| whole(count as f64 / run.measured.seconds);
         let committed = if name == "floor" { wins as f64 } else { run.verdict.orders as f64 } / run.seconds;
@@ -45,6 +63,7 @@ pub async fn plenty(rig: &Rig, buyers: usize, only_stampede: bool) -> Result<()>
             &judge(run),
         ]);
         rates.push((name.to_owned(), committed));
+        costs.push([vec![name.to_owned()], run.usage.for_each_of(wins)].concat());
     };
     for (name, way) in [
         ("Stampede", Way::Minimal),
@@ -52,13 +71,12 @@ pub async fn plenty(rig: &Rig, buyers: usize, only_stampede: bool) -> Result<()>
         ("Stampede, with the token step", Way::WithTokenStep),
         ("Stampede, bulk", Way::Bulk),
     ] {
-        let (run, confirmation) = stampede(rig, way, buyers).await?;
-        show(name, &run, buyers, &confirmation);
-        if only_stampede {
-            return Ok(());
+        if chosen.has(name) {
+            let (run, confirmation) = stampede(rig, way, buyers).await?;
+            show(name, &run, buyers, &confirmation);
         }
     }
-    for name in BASELINES.into_iter().chain(CLASSICS) {
+    for name in BASELINES.into_iter().chain(CLASSICS).filter(|name| chosen.has(name)) {
         let load = if ["nginx-batch", "floor"].contains(&name) {
             Load::of(buyers)
         } else {
@@ -66,6 +84,12 @@ pub async fn plenty(rig: &Rig, buyers: usize, only_stampede: bool) -> Result<()>
         };
         let run = rivals::run(rig, name, load.visits, load).await?;
         show(name, &run, run.measured.count(200..300), &Latencies::default());
+    }
+
+    table("Microseconds of processor time for each order", &[&["Design"], &usage::COLUMNS[..]].concat());
+    costs.iter().for_each(|cells| row(&cells.iter().map(String::as_str).collect::<Vec<_>>()));
+    if !chosen.only.is_empty() {
+        return Ok(());
     }
 
     let rate = |name: &str| rates.iter().find(|(known, _)| known == name).map_or(f64::NAN, |(_, rate)| *rate);
@@ -102,18 +126,15 @@ async fn stampede(rig: &Rig, way: Way, buyers: usize) -> Result<(Run, Latencies)
             Way::Minimal | Way::WithBody => load.send(&app.target, &requests).await,
         }
     };
+    let before = Usage::so_far(rig, &app.processes).await;
     let (measured, confirmation) = crowd.with_probes(rush).await;
     let (measured, orders) = (measured.all_ok()?, buyers + confirmation.0.len());
     app.committed(&sale, orders).await?;
-    let (seconds, memory_mib) = (measured.started.elapsed().as_secs_f64(), app.memory_mib());
-    app.audit(&sale, orders).await?;
-    Ok((
-        Run { measured, seconds, verdict: Verdict { orders: orders as i64, ..Verdict::default() }, memory_mib },
-        confirmation,
-    ))
+    let run = Run::end(rig, &app.processes, measured, &before).await;
+    Ok((Run { verdict: app.audit(&sale, orders).await?, ..run }, confirmation))
 }
 
-pub async fn scarcity(rig: &Rig) -> Result<()> {
+pub async fn scarcity(rig: &Rig, chosen: &Chosen) -> Result<()> {
     let columns = ["Design", "Buyers answered", "Seconds", "Answers/s", "Orders", "p50 / p99 ms", "Audit"];
     table("100,000 buyers for 1,000 units, for at most 10 s", &columns);
     let show = |name: &str, run: &Run| {
@@ -131,17 +152,18 @@ pub async fn scarcity(rig: &Rig) -> Result<()> {
         ]);
     };
     let load = Load::of(BUYERS).within(SLOW_SECONDS);
-    for (name, has_nginx) in [("Stampede behind nginx", true), ("Stampede alone", false)] {
+    for (name, has_nginx) in
+        [("Stampede behind nginx", true), ("Stampede alone", false)].into_iter().filter(|(name, _)| chosen.has(name))
+    {
         let app = rig.stampede(|_| {}).await?;
         let (sale, crowd) = app.open_sale("drop", SCARCE_STOCK).await;
         let nginx = Nginx::start(rig.folder.path(), &app.api.ports).await?;
         let crowd: Crowd = if has_nginx { crowd.aimed_at(Target::local(nginx.port)) } else { crowd };
         let measured = crowd.rush(load, &crowd.sign_in(0..BUYERS)).await;
-        app.audit(&sale, SCARCE_STOCK).await?;
-        let verdict = Verdict { orders: SCARCE_STOCK as i64, ..Verdict::default() };
-        show(name, &Run { seconds: measured.seconds, measured, verdict, memory_mib: app.memory_mib() });
+        let run = Run::end(rig, &app.processes, measured, &Usage::default()).await;
+        show(name, &Run { verdict: app.audit(&sale, SCARCE_STOCK).await?, ..run });
     }
-    for name in BASELINES.into_iter().chain(CLASSICS) {
+    for name in BASELINES.into_iter().chain(CLASSICS).filter(|name| chosen.has(name)) {
         show(name, &rivals::run(rig, name, SCARCE_STOCK, load).await?);
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! The stores that every design shares, and Stampede on top of them.
 
-use std::{fs, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use harness::{
@@ -84,7 +84,7 @@ impl Stampede {
     }
 
     /// Fails unless the app's audit and a count of the rows both find exactly `orders`.
-    pub async fn audit(&self, sale: &Sale, orders: usize) -> Result<()> {
+    pub async fn audit(&self, sale: &Sale, orders: usize) -> Result<classics::Verdict> {
         sale.settled().await;
         let rows = format!("stampede_orders WHERE sale = '{}' AND status = 'confirmed'", sale.id);
         let verdict = classics::audit(&self.mysql_url, &rows, orders).await?;
@@ -92,17 +92,12 @@ impl Stampede {
             verdict == classics::Verdict { orders: orders as i64, ..Default::default() },
             "the audit failed: {verdict:?}"
         );
-        Ok(())
+        Ok(verdict)
     }
 
     pub async fn committed(&self, sale: &Sale, orders: usize) -> Result<()> {
         until(&self.mysql_url, &format!("SELECT order_count >= {orders} FROM stampede_sales WHERE id = '{}'", sale.id))
             .await
-    }
-
-    /// Of the process that uses most.
-    pub fn memory_mib(&self) -> f64 {
-        self.processes.iter().map(memory_mib).fold(0.0, f64::max)
     }
 }
 
@@ -115,16 +110,4 @@ pub async fn until(mysql_url: &str, query: &str) -> Result<()> {
         sleep_ms(10).await;
     }
     anyhow::bail!("waited in vain for: {query}")
-}
-
-/// The proportional set size of a process and its children, where /proc tells it.
-pub fn memory_mib(process: &Process) -> f64 {
-    let kib_if_in_group = |folder: PathBuf| {
-        let stat = fs::read_to_string(folder.join("stat")).ok()?;
-        stat.rsplit_once(") ")?.1.split(' ').nth(2).filter(|group| *group == process.group().to_string())?;
-        let sizes = fs::read_to_string(folder.join("smaps_rollup")).ok()?;
-        sizes.lines().find_map(|line| line.strip_prefix("Pss:"))?.trim_end_matches("kB").trim().parse::<f64>().ok()
-    };
-    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| kib_if_in_group(entry.path())).sum::<f64>()
-        / 1024.0
 }

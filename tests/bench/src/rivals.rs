@@ -1,6 +1,6 @@
 //! The baselines on native servers, and the classics on Spin.
 
-use std::{env, path::Path, process::Command};
+use std::{env, path::Path, process::Command, slice};
 
 use anyhow::{Context, Result, ensure};
 use harness::{
@@ -13,7 +13,8 @@ use harness::{
 use crate::{
     crowd::Crowd,
     load::{Load, Measured, Target},
-    rig::{Rig, memory_mib, until},
+    rig::{Rig, until},
+    usage::{Usage, memory_mib},
 };
 
 pub const BASELINES: [&str; 4] = ["php-rowlock", "php-list", "nginx-queue", "nginx-batch"];
@@ -24,7 +25,19 @@ pub struct Run {
     /// From the first request to the last commit.
     pub seconds: f64,
     pub verdict: Verdict,
+    /// Of the process that uses most.
     pub memory_mib: f64,
+    pub usage: Usage,
+}
+
+impl Run {
+    /// Called at the last commit. The verdict is left to the audit.
+    pub async fn end(rig: &Rig, processes: &[Process], measured: Measured, before: &Usage) -> Self {
+        let seconds = measured.started.elapsed().as_secs_f64();
+        let usage = Usage::so_far(rig, processes).await.since(before);
+        let memory_mib = processes.iter().map(memory_mib).fold(0.0, f64::max);
+        Self { measured, seconds, verdict: Verdict::default(), memory_mib, usage }
+    }
 }
 
 pub fn check_baselines() -> Result<()> {
@@ -42,9 +55,8 @@ pub async fn run(rig: &Rig, name: &str, stock: usize, load: Load) -> Result<Run>
     }
     let classics = Classics::start(&rig.redis.url(), &mysql_url, &rig.buyer_secret, &rig.log()).await?;
     classics.restock(stock).await?;
-    let measured = rush(rig, classics.api.ports[0], name, load).await;
-    let memory_mib = memory_mib(&classics.process);
-    Ok(Run { seconds: measured.seconds, measured, verdict: classics.audit(stock).await?, memory_mib })
+    let run = rush(rig, (&classics.process, classics.api.ports[0]), name, load, async |_| Ok(())).await?;
+    Ok(Run { verdict: classics.audit(stock).await?, ..run })
 }
 
 async fn baseline(rig: &Rig, name: &str, stock: usize, load: Load) -> Result<Run> {
@@ -62,16 +74,26 @@ async fn baseline(rig: &Rig, name: &str, stock: usize, load: Load) -> Result<Run
     let is_up = async || target.connection().send(&target.request("POST", &format!("/{name}"), "", "")).await == 401;
     let process = Process::start(&mut serve, Some(&rig.log()))?.ready(name, is_up).await?;
 
-    let (measured, mysql_url) = (rush(rig, port, name, load).await, rig.mysql.url("baseline"));
-    until(&mysql_url, &format!("SELECT {stock} - stock >= {} FROM goods", measured.count(200..300))).await?;
-    let (seconds, memory_mib) = (measured.started.elapsed().as_secs_f64(), memory_mib(&process));
+    let mysql_url = rig.mysql.url("baseline");
+    let committed = async |wins| until(&mysql_url, &format!("SELECT {stock} - stock >= {wins} FROM goods")).await;
+    let run = rush(rig, (&process, port), name, load, committed).await?;
     process.stop().await;
-    Ok(Run { measured, seconds, verdict: classics::audit(&mysql_url, "orders", stock).await?, memory_mib })
+    Ok(Run { verdict: classics::audit(&mysql_url, "orders", stock).await?, ..run })
 }
 
-async fn rush(rig: &Rig, port: u16, name: &str, load: Load) -> Measured {
+/// `committed` waits until so many orders are in MySQL.
+async fn rush(
+    rig: &Rig,
+    (server, port): (&Process, u16),
+    name: &str,
+    load: Load,
+    committed: impl AsyncFnOnce(usize) -> Result<()>,
+) -> Result<Run> {
     let target = Target::local(port);
     let buyers = Crowd::new(&target, "drop", "", &rig.buyer_secret).sign_in(0..load.visits);
     let requests: Vec<_> = buyers.iter().map(|buyer| target.request("POST", &format!("/{name}"), buyer, "")).collect();
-    load.send(&target, &requests).await
+    let before = Usage::so_far(rig, slice::from_ref(server)).await;
+    let measured = load.send(&target, &requests).await;
+    committed(measured.count(200..300)).await?;
+    Ok(Run::end(rig, slice::from_ref(server), measured, &before).await)
 }

@@ -9,7 +9,8 @@ use crate::{
     crowd::MINIMAL,
     load::{Load, Target},
     report::{row, table, whole},
-    rig::{Rig, memory_mib},
+    rig::Rig,
+    usage::memory_mib,
 };
 
 const BUYERS: usize = 60_000;
@@ -86,5 +87,5 @@ pub async fn soak(rig: &Rig) -> Result<()> {
         let bytes = (rig.redis.info("used_memory").await.parse::<f64>()? - empty_bytes) / orders as f64;
         row(&[&whole(started.elapsed().as_secs_f64() / 60.0), &http, &drain, &notify, &whole(bytes)]);
     }
-    app.audit(&sale, 600 * PER_SECOND).await
+    app.audit(&sale, 600 * PER_SECOND).await.map(drop)
 }

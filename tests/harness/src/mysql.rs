@@ -21,7 +21,7 @@ pub struct MysqlServer {
     pub settings: Vec<String>,
     password: String,
     folder: PathBuf,
-    process: Option<Process>,
+    pub process: Option<Process>,
 }
 
 impl MysqlServer {

@@ -23,7 +23,7 @@ pub struct RedisServer {
     pub settings: String,
     pub password: String,
     folder: PathBuf,
-    process: Option<Process>,
+    pub process: Option<Process>,
 }
 
 impl RedisServer {

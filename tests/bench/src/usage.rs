@@ -1,0 +1,76 @@
+//! What each process uses of the machine, as /proc tells it.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use harness::process::Process;
+
+use crate::{report::whole, rig::Rig};
+
+/// /proc counts processor time in hundredths of a second.
+const TICK_US: f64 = 10_000.0;
+pub const COLUMNS: [&str; 7] = ["Server", "Workers", "Redis", "MySQL", "Load", "All", "Scripts an order"];
+
+/// Microseconds of processor time for each of the first five `COLUMNS`, and the scripts that Redis ran.
+#[derive(Default)]
+pub struct Usage {
+    times_us: [f64; 5],
+    scripts: f64,
+}
+
+impl Usage {
+    /// `processes` are the server and then its workers.
+    pub async fn so_far(rig: &Rig, processes: &[Process]) -> Self {
+        let of_groups = |processes: &[Process]| processes.iter().flat_map(members).map(|folder| time_us(&folder)).sum();
+        let (server, workers) = processes.split_at(1);
+        let times_us = [
+            of_groups(server),
+            of_groups(workers),
+            of_groups(rig.redis.process.as_slice()),
+            of_groups(rig.mysql.process.as_slice()),
+            time_us(Path::new("/proc/self")),
+        ];
+        let counts: String = rig.redis.ask(&["INFO", "commandstats"]).await.unwrap_or_default();
+        let scripts = counts.split_once("cmdstat_evalsha:calls=").and_then(|(_, rest)| rest.split_once(','));
+        Self { times_us, scripts: scripts.and_then(|(calls, _)| calls.parse().ok()).unwrap_or(0.0) }
+    }
+
+    pub fn since(self, earlier: &Self) -> Self {
+        let times_us = std::array::from_fn(|part| self.times_us[part] - earlier.times_us[part]);
+        Self { times_us, scripts: self.scripts - earlier.scripts }
+    }
+
+    pub fn for_each_of(&self, orders: usize) -> Vec<String> {
+        let times_us = self.times_us.into_iter().chain([self.times_us.iter().sum()]);
+        let scripts = format!("{:.2}", self.scripts / orders as f64);
+        times_us.map(|us| whole(us / orders as f64)).chain([scripts]).collect()
+    }
+}
+
+/// The proportional set size of a process and its children.
+pub fn memory_mib(process: &Process) -> f64 {
+    let kib = |folder: PathBuf| {
+        let sizes = fs::read_to_string(folder.join("smaps_rollup")).ok()?;
+        sizes.lines().find_map(|line| line.strip_prefix("Pss:"))?.trim_end_matches("kB").trim().parse::<f64>().ok()
+    };
+    members(process).filter_map(kib).sum::<f64>() / 1024.0
+}
+
+fn members(process: &Process) -> impl Iterator<Item = PathBuf> {
+    let folders = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.path());
+    folders.filter(|folder| statistics(folder).get(2) == Some(&process.group().into()))
+}
+
+/// In user mode and in the kernel.
+fn time_us(folder: &Path) -> f64 {
+    statistics(folder).iter().skip(11).take(2).sum::<f64>() * TICK_US
+}
+
+/// The fields of `stat` that follow the program's name. A process that has just ended has none.
+fn statistics(folder: &Path) -> Vec<f64> {
+    let stat = fs::read_to_string(folder.join("stat")).unwrap_or_default();
+    let fields = stat.rsplit_once(") ").map_or("", |(_, fields)| fields);
+    fields.split(' ').map(|field| field.parse().unwrap_or(0.0)).collect()
+}
