@@ -37,7 +37,7 @@ impl Link {
     ) -> Result<Fields> {
         let slot = crc16::State::<crc16::XMODEM>::calculate(tag.as_bytes()) % SLOTS;
         let mut command = values![script.sha(), names.len()];
-        command.extend(names.iter().map(|name| format!("stampede:{{{tag}}}:{name}").into()));
+        command.extend(names.iter().map(|name| ["stampede:{", tag, "}:", name].concat().into()));
         let replid_at = command.len();
         command.extend([Value::Null].into_iter().chain(arguments));
 

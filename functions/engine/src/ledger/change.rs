@@ -81,7 +81,7 @@ impl<'a> Change<'a> {
         let (held, sold) = self.moves.entry(order.sku.clone()).or_default();
         (*held, *sold) = (*held + rise(Standing::Held), *sold + rise(Standing::Sold));
         self.sale.next_expiry_ms = self.sale.next_expiry_ms.into_iter().chain(order.hold_ends_ms).min();
-        self.announce(&format!("order.{}", <&str>::from(order.status)), |sale| order.clone().view(sale));
+        self.announce(&["order.", order.status.into()].concat(), |sale| order.clone().view(sale));
         self.orders.push(order.clone());
     }
 
@@ -113,8 +113,8 @@ impl<'a> Change<'a> {
             self.sale.line_due_ms = Some(self.now_ms);
         }
         self.write_entrants().await?;
-        let latest: HashMap<String, i64> = self.orders.iter().map(|order| (order.id.clone(), order.version)).collect();
-        self.orders.retain(|order| latest[&order.id] == order.version);
+        let latest: HashMap<i64, i64> = self.orders.iter().map(|order| (order.sequence, order.version)).collect();
+        self.orders.retain(|order| latest[&order.sequence] == order.version);
         let Self { db, sale, .. } = &self;
         let (new, old): (Vec<_>, Vec<_>) =
             self.orders.iter().partition(|order| order.sequence > self.first_order_count);

@@ -29,11 +29,13 @@ impl Change<'_> {
         if claims.is_empty() {
             return Ok(());
         }
-        let ids: Vec<&str> = claims.iter().map(|claim| claim.id.as_str()).collect();
+        let (mut admission, newcomers) = self.admission(&claims).await?;
+        // An id is derived from its buyer, so a newcomer's claim cannot be recorded yet.
+        let doubtful = claims.iter().filter(|claim| !newcomers.contains(claim.buyer.as_str()));
+        let ids: Vec<&str> = doubtful.map(|claim| claim.id.as_str()).collect();
         let recorded = orders::with_ids(self.db, &self.sale.id, &ids).await?;
         let mut seen: HashSet<String> = recorded.into_iter().map(|order| order.id).collect();
         self.end_turns_of(&claims).await?;
-        let mut admission = self.admission(&claims).await?;
         for mut claim in claims.into_iter().filter(|claim| seen.insert(claim.id.clone())) {
             match admission.admit(&claim) {
                 Ok(()) => claim.confirm(&self.sale.settings, self.now_ms),
@@ -44,19 +46,21 @@ impl Change<'_> {
         Ok(())
     }
 
-    async fn admission(&self, claims: &[Order]) -> Result<Admission> {
+    /// Also gives the buyers who were found to have no order at all.
+    async fn admission<'a>(&self, claims: &'a [Order]) -> Result<(Admission, HashSet<&'a str>)> {
         let units = sales::units(self.db, &self.sale.id).await?;
         let per_buyer_limit = self.sale.settings.per_buyer_limit;
         let Units { held, sold, .. } = Units::total(units.values());
         // A limit that all buyers together cannot reach needs no counting, however many orders one of them has.
-        let mut kept = HashMap::new();
+        let (mut kept, mut newcomers) = (HashMap::new(), HashSet::new());
         if held + sold + claims.iter().map(|claim| claim.quantity).sum::<i64>() > per_buyer_limit {
             let buyers: Vec<&str> = claims.iter().map(|claim| claim.buyer.as_str()).collect();
             let tallies = tallies::of_buyers(self.db, &self.sale.id, &buyers).await?;
             kept.extend(tallies.into_iter().map(|tally| (tally.buyer, tally.kept)));
+            newcomers.extend(buyers.into_iter().filter(|buyer| !kept.contains_key(*buyer)));
         }
         let free = units.into_iter().map(|(sku, units)| (sku, units.available)).collect();
-        Ok(Admission { free, kept, per_buyer_limit })
+        Ok((Admission { free, kept, per_buyer_limit }, newcomers))
     }
 
     pub async fn park(&self, entry: &str, payload: &[u8], fault: &str) -> Result<()> {

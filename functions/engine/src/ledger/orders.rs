@@ -54,6 +54,9 @@ pub async fn list(db: &Db, sale: &str, filter: &Filter, limit: i64) -> Result<Ve
 }
 
 pub async fn with_ids(db: &Db, sale: &str, ids: &[&str]) -> Result<Vec<Order>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
     let (marks, ids) = super::list(ids.iter().copied());
     select(db, sale, "by_id", &format!("id IN {marks}"), ids).await
 }
@@ -74,9 +77,17 @@ pub(super) async fn update(db: &Db, sale: &str, orders: &[&Order]) -> Result<()>
     write(db, sale, orders, &format!("ON DUPLICATE KEY UPDATE {changes}")).await
 }
 
+/// Each parameter costs MySQL time, so a column that is NULL in every row is left out.
 async fn write(db: &Db, sale: &str, orders: &[&Order], ending: &str) -> Result<()> {
-    let rows = orders.iter().map(|order| row(sale, order)).collect();
-    super::insert(db, &format!("stampede_orders (sale, {COLUMNS})"), rows, ending).await
+    let mut rows: Vec<_> = orders.iter().map(|order| row(sale, order)).collect();
+    let mut columns: Vec<_> = ["sale"].into_iter().chain(COLUMNS.split(", ")).collect();
+    for column in (0..columns.len()).rev() {
+        if rows.iter().all(|row| row[column] == Value::Null) {
+            columns.remove(column);
+            rows.iter_mut().for_each(|row| drop(row.remove(column)));
+        }
+    }
+    super::insert(db, &format!("stampede_orders ({})", columns.join(", ")), rows, ending).await
 }
 
 async fn select(db: &Db, sale: &str, index: &str, condition: &str, mut parameters: Vec<Value>) -> Result<Vec<Order>> {

@@ -10,6 +10,9 @@ if not is_live or gate.trust ~= "ok" or gate.epoch ~= ARGV[2] + 0 or gate.versio
   return { gate.trust, 0 }
 end
 
+local FIRST_ROW, ROW_ARGUMENTS = 10, 3
+local ids, buyer_ids = shared.column(FIRST_ROW, ROW_ARGUMENTS), shared.column(FIRST_ROW + 1, ROW_ARGUMENTS)
+local known_orders, buyers = shared.fields(key.orders, ids), shared.read_buyers(buyer_ids)
 local records, entries = {}, {}
 
 -- The line's hash has an entry under "b" and its buyer, and its ticket under "n" and its number.
@@ -23,25 +26,25 @@ local function copy_entrant(buyer_id, entrant)
   end
 end
 
-local function copy_order(id, buyer, order)
-  local known = redis.call("HGET", key.orders, id)
-  local earlier, before = buyer.newest, nil
+local function copy_order(id, buyer, known, order)
+  local earlier = buyer.newest
   if known then
-    earlier, before = shared.split(known)
-    shared.count(buyer, -1, shared.terms(before))
+    local tab = string.find(known, "\t", 1, true)
+    earlier = string.sub(known, 1, tab - 1)
+    shared.count(buyer, -1, shared.terms(known, tab + 1))
   else
     buyer.newest = id
   end
-  shared.count(buyer, 1, shared.terms(order))
-  records[#records + 1] = id
-  records[#records + 1] = earlier .. "\t" .. order
+  shared.count(buyer, 1, shared.terms(order, 1))
+  local last = #records
+  records[last + 1], records[last + 2] = id, earlier .. "\t" .. order
 end
 
-for first = 10, #ARGV, 3 do
-  if ARGV[first] == "" then
-    copy_entrant(ARGV[first + 1], ARGV[first + 2])
+for row, text in ipairs(shared.column(FIRST_ROW + 2, ROW_ARGUMENTS)) do
+  if ids[row] == "" then
+    copy_entrant(buyer_ids[row], text)
   else
-    copy_order(ARGV[first], shared.buyer(ARGV[first + 1]), ARGV[first + 2])
+    copy_order(ids[row], buyers[buyer_ids[row]], known_orders[row], text)
   end
 end
 if #entries > 0 then

@@ -6,7 +6,7 @@ if entry ~= "ok" then
   return { entry }
 end
 
-local id, found = ARGV[3] == "" and shared.buyer(ARGV[2]).newest or ARGV[3], {}
+local id, found = ARGV[3] == "" and shared.read_buyers({ ARGV[2] })[ARGV[2]].newest or ARGV[3], {}
 for _ = 1, ARGV[4] + 0 do
   local record = id ~= "" and redis.call("HGET", key.orders, id)
   if not record then

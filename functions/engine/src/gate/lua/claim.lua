@@ -4,7 +4,7 @@
 -- Reply: entry, then "terms", the token key and whether addresses are needed, if the caller must ask again with those;
 --   or else "done", whether to ring, and for each claim its outcome with:
 --   accepted, replay: the order and the ms to wait | a shortage: the sku and what is available | a limit: "" and ms
-local CLAIM_ARGUMENTS = 6
+local FIRST_CLAIM, CLAIM_ARGUMENTS = 5, 6
 
 local gate, caller = shared.gate(), ARGV[2]
 local entry = shared.entry(gate, caller)
@@ -21,7 +21,11 @@ end
 local now_ms = shared.now_ms()
 local now_text = string.format("%d", now_ms)
 local window_refusal = shared.window_refusal(rules, now_ms)
+local known_orders = shared.fields(key.orders, shared.column(FIRST_CLAIM, CLAIM_ARGUMENTS))
+local buyers = shared.read_buyers(shared.column(FIRST_CLAIM + 1, CLAIM_ARGUMENTS))
 local accepted, records, claims, rates = {}, {}, {}, {}
+-- What follows the price in every new order, up to its buyer.
+local after_price = "\t" .. rules.currency .. "\t0\t" .. now_text .. "\t\t\t\t\t"
 
 -- GCRA: a rate is one number, the time at which its bucket will be full again.
 -- Gives the wait for the next unit, and that time once the unit is taken.
@@ -35,6 +39,8 @@ local function pass_limits(buyer, address)
   local repeat_wait_ms = buyer.last_ms + rules.repeat_ms - now_ms
   if rules.repeat_ms > 0 and repeat_wait_ms > 0 then
     return "too_fast", repeat_wait_ms
+  elseif not (rules.address or rules.bucket) then
+    return nil, 0
   end
   local address_wait_ms, address_full_ms, wait_ms, full_ms = 0, nil, 0, nil
   if rules.address then
@@ -54,23 +60,18 @@ local function pass_limits(buyer, address)
 end
 
 local function accept(id, buyer_id, sku, quantity, price)
-  local buyer = shared.buyer(buyer_id)
-  local order = table.concat(
-    { "pending", quantity, sku, "pending", price, rules.currency, "0", now_text, "", "", "", "", buyer_id },
-    "\t"
-  )
+  local buyer, count = buyers[buyer_id], #claims + 1
+  local order = "pending\t" .. quantity .. "\t" .. sku .. "\tpending\t" .. price .. after_price .. buyer_id
   shared.count(buyer, 1, "pending", quantity + 0, sku)
   accepted[id] = buyer.newest .. "\t" .. order
   buyer.newest, buyer.last_ms = id, now_text
-  records[#records + 1] = id
-  records[#records + 1] = accepted[id]
-  claims[#claims + 1] = id .. "\t" .. order
+  records[2 * count - 1], records[2 * count], claims[count] = id, accepted[id], id .. "\t" .. order
   return order
 end
 
 local function replay(record, sku, quantity)
   local _, order = shared.split(record)
-  local _, its_quantity, its_sku = shared.terms(order)
+  local _, its_quantity, its_sku = shared.terms(order, 1)
   if its_quantity == quantity and (sku == "" or sku == its_sku) then
     return "replay", order
   end
@@ -80,13 +81,13 @@ end
 -- A turn is good for one order.
 local function has_turn(buyer_id)
   local ends_ms = string.match(redis.call("HGET", key.line, "b" .. buyer_id) or "", " (%d+)$")
-  return ends_ms and ends_ms + 0 > now_ms and shared.buyer(buyer_id).newest == ""
+  return ends_ms and ends_ms + 0 > now_ms and buyers[buyer_id].newest == ""
 end
 
-local function decide(id, buyer_id, sku, quantity_text, expires_ms, address)
-  local quantity, known = quantity_text + 0, accepted[id] or redis.call("HGET", key.orders, id)
-  if known then
-    return replay(known, sku, quantity)
+local function decide(known, id, buyer_id, sku, quantity_text, expires_ms, address)
+  local quantity = quantity_text + 0
+  if known or accepted[id] then
+    return replay(known or accepted[id], sku, quantity)
   elseif is_buyer and expires_ms + 0 <= now_ms then
     return expires_ms == "-1" and "invalid_token" or "token_expired"
   elseif window_refusal then
@@ -101,7 +102,7 @@ local function decide(id, buyer_id, sku, quantity_text, expires_ms, address)
     shared.items[sku] = nil
     return "invalid", sku
   end
-  local buyer, available = shared.buyer(buyer_id), shared.available(item)
+  local buyer, available = buyers[buyer_id], shared.available(item)
   if buyer.pending + buyer.kept + quantity > rules.per_buyer_limit then
     return "limit_reached"
   elseif is_buyer and rules.lapsed_holds and buyer.lapsed >= rules.lapsed_holds then
@@ -128,12 +129,13 @@ local function save_rates()
 end
 
 local reply, counts = { entry, "done", 0 }, {}
-for first = 5, #ARGV, CLAIM_ARGUMENTS do
-  local outcome, text, number = decide(unpack(ARGV, first, first + CLAIM_ARGUMENTS - 1))
+for index, known in ipairs(known_orders) do
+  local first = FIRST_CLAIM + (index - 1) * CLAIM_ARGUMENTS
+  local outcome, text, number = decide(known, unpack(ARGV, first, first + CLAIM_ARGUMENTS - 1))
   counts[outcome] = (counts[outcome] or 0) + 1
-  reply[#reply + 1] = outcome
-  reply[#reply + 1] = text or ""
-  reply[#reply + 1] = number or 0
+  reply[3 * index + 1] = outcome
+  reply[3 * index + 2] = text or ""
+  reply[3 * index + 3] = number or 0
 end
 
 -- A full or read-only Redis refuses a script's first write, and then lets the others through.

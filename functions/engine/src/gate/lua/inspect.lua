@@ -19,9 +19,10 @@ local is_damaged = orders ~= (tonumber(redis.call("HGET", key.gate, "orders")) o
 
 local reply = { gate.trust, gate.phase, gate.epoch, gate.version, is_damaged and 1 or 0, backlog, shared.now_ms() }
 if backlog > 0 and ARGV[4] ~= "0" then
-  for _, entry in ipairs(redis.call("XRANGE", key.claims, ARGV[5], "+", "COUNT", ARGV[4])) do
-    reply[#reply + 1] = entry[1]
-    reply[#reply + 1] = entry[2][2]
+  local head = #reply
+  for index, entry in ipairs(redis.call("XRANGE", key.claims, ARGV[5], "+", "COUNT", ARGV[4])) do
+    reply[head + 2 * index - 1] = entry[1]
+    reply[head + 2 * index] = entry[2][2]
   end
 end
 return reply

@@ -82,20 +82,33 @@ function shared.item(sku)
   return item
 end
 
--- `newest` is the id of the buyer's latest order, whose record names the one before it.
-function shared.buyer(id)
-  local buyer = shared.buyers[id]
-  if not buyer then
-    local record = redis.call("HGET", key.buyers, id)
-    if record then
-      local pending, kept, lapsed, last_ms, newest = string.match(record, "^(%S+) (%S+) (%S+) (%S+) (%S*)$")
-      buyer = { pending = pending + 0, kept = kept + 0, lapsed = lapsed + 0, last_ms = last_ms, newest = newest }
-    else
-      buyer = { pending = 0, kept = 0, lapsed = 0, last_ms = "0", newest = "" }
-    end
-    shared.buyers[id] = buyer
+-- One argument of each row, where rows start at ARGV[first] and are `width` long.
+function shared.column(first, width)
+  local column = {}
+  for row = 1, math.floor((#ARGV - first) / width) + 1 do
+    column[row] = ARGV[first + (row - 1) * width]
   end
-  return buyer
+  return column
+end
+
+-- A field of `hash` for each name, or false. One call for all costs much less than a call for each.
+function shared.fields(hash, names)
+  return #names > 0 and redis.call("HMGET", hash, unpack(names)) or {}
+end
+
+-- Gives the working copies by id. `newest` is the id of a buyer's latest order, whose record names the one before it.
+function shared.read_buyers(ids)
+  local buyers = shared.buyers
+  for index, record in ipairs(shared.fields(key.buyers, ids)) do
+    if record then
+      local pending, kept, lapsed, last_ms, newest = string.match(record, "^([^ ]+) ([^ ]+) ([^ ]+) ([^ ]+) (.*)")
+      buyers[ids[index]] =
+        { pending = pending + 0, kept = kept + 0, lapsed = lapsed + 0, last_ms = last_ms, newest = newest }
+    else
+      buyers[ids[index]] = { pending = 0, kept = 0, lapsed = 0, last_ms = "0", newest = "" }
+    end
+  end
+  return buyers
 end
 
 -- Gives the id of the buyer's order before this one, and the order as record.rs writes it.
@@ -103,9 +116,9 @@ function shared.split(record)
   return string.match(record, "^(%x*)\t(.*)$")
 end
 
--- Gives an order's standing, quantity and sku.
-function shared.terms(order)
-  local standing, quantity, sku = string.match(order, "^(%l+)\t(%d+)\t([^\t]*)\t")
+-- Gives the standing, quantity and sku of the order that starts at `position`.
+function shared.terms(text, position)
+  local standing, quantity, sku = string.match(text, "^(%l+)\t(%d+)\t([^\t]*)\t", position)
   return standing, quantity + 0, sku
 end
 
@@ -123,11 +136,12 @@ end
 
 -- `orders` alternates ids and records.
 function shared.save(gate, orders)
-  local buyers, fields = {}, {}
+  local buyers, last, fields = {}, 0, {}
   for id, buyer in pairs(shared.buyers) do
     if buyer.changed then
-      buyers[#buyers + 1] = id
-      buyers[#buyers + 1] =
+      last = last + 2
+      buyers[last - 1] = id
+      buyers[last] =
         string.format("%d %d %d %s %s", buyer.pending, buyer.kept, buyer.lapsed, buyer.last_ms, buyer.newest)
     end
   end

@@ -11,4 +11,4 @@ local state, fields = redis.call("HGET", key.gate, "line"), {}
 for number = ARGV[2] + 0, math.min(ARGV[2] + ARGV[3], tonumber(cjson.decode(state).shuffled) or 0) - 1 do
   fields[#fields + 1] = "n" .. number
 end
-return { entry, state, #fields > 0 and redis.call("HMGET", key.line, unpack(fields)) or {} }
+return { entry, state, shared.fields(key.line, fields) }
