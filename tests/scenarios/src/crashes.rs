@@ -68,6 +68,23 @@ async fn the_drain_is_killed_at_each_step_of_a_batch() {
 }
 
 #[tokio::test]
+async fn the_drain_is_killed_while_two_batches_overlap() {
+    let mut stack = Stack::start().await;
+    let sale = stack.open_sale(7000, &json!({})).await;
+    let node = stack.redis.owner(&sale.key("gate")).await;
+    stack.stop_drain(&sale).await;
+    sale.sell_to(0..6500).await;
+
+    // The gate has heard of part of the second batch, and MySQL is taking the third.
+    let sprung = stack.redis.nodes[node].proxy.trap(Snare::LoseRequest, holding("\tbuyer-3000\r\n"));
+    stack.resume_drain(&sale).await;
+    let sprung = sprung.await.unwrap();
+    stack.redis.ask::<()>(&["DEL", &sale.key("lease")]).await;
+    replace_drainers(&mut stack, sprung).await;
+    assert_eq!(sale.settled().await, [500, 6500, 0]);
+}
+
+#[tokio::test]
 async fn the_drain_is_killed_in_the_midst_of_a_rebuild() {
     let mut stack = Stack::start().await;
     let sale = stack.open_sale(2000, &json!({})).await;

@@ -40,6 +40,7 @@ pub struct Condition {
     pub entries: Vec<Entry>,
 }
 
+#[derive(Clone)]
 pub struct Entry {
     pub id: String,
     pub payload: Vec<u8>,
@@ -85,15 +86,19 @@ impl Condition {
 impl Gate<'_> {
     /// With up to `entries` claims, from the oldest or from the one after `after`.
     pub async fn inspect(self, entries: usize, after: Option<&Entry>) -> Result<Condition> {
-        let start = after.map_or(Ok("-".into()), Entry::id_after)?;
-        let (trust, reply) = self.run(script!(upkeep "inspect"), values!["", 0_i64, entries, start]).await?;
+        let (trust, reply) = self.look("", entries, after).await?;
         Ok(Condition::read(&trust, reply)?)
     }
 
-    /// Takes or renews the lease. Gives `None` while another owner has it.
-    pub async fn lease(self, owner: &str, entries: usize) -> Result<Option<Condition>> {
-        let (trust, reply) = self.run(script!(upkeep "inspect"), values![owner, LEASE_MS, entries, "-"]).await?;
+    /// Takes or renews the lease, and then inspects. Gives `None` while another owner has it.
+    pub async fn lease(self, owner: &str, entries: usize, after: Option<&Entry>) -> Result<Option<Condition>> {
+        let (trust, reply) = self.look(owner, entries, after).await?;
         Ok((trust != "leased").then(|| Condition::read(&trust, reply)).transpose()?)
+    }
+
+    async fn look(self, owner: &str, entries: usize, after: Option<&Entry>) -> Result<(String, Fields)> {
+        let start = after.map_or(Ok("-".into()), Entry::id_after)?;
+        self.run(script!(upkeep "inspect"), values![owner, LEASE_MS, entries, start]).await
     }
 
     /// Gives whether this leaves claims with no drain.

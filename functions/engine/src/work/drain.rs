@@ -6,6 +6,7 @@ use futures::future::{join, join_all};
 use serde_json::json;
 
 use super::{
+    batch::Batch,
     reconcile::Progress,
     sweep::sweep,
     tend::{Tended, tend},
@@ -22,6 +23,8 @@ use crate::{
 const SWEEP_PAUSE_MS: i64 = 1000;
 /// Claims gather for this long, so that one commit serves many.
 const TICK_MS: i64 = 30;
+/// A slow tick means a busy machine, which fewer and larger batches spare. So a rest as long follows, up to this.
+const MAX_REST_MS: i64 = 50;
 /// A sale is watched for this long after its last work, and its buyers ring no bell meanwhile.
 const WARM_MS: i64 = 1000;
 const PAUSE_AFTER_FAILURE_MS: i64 = 250;
@@ -38,6 +41,7 @@ struct Plan {
     chores_at_ms: Option<i64>,
     warm_until_ms: i64,
     resting_until_ms: i64,
+    untold: Option<Batch>,
 }
 
 pub async fn run(app: &'static App) {
@@ -58,8 +62,15 @@ pub(crate) async fn round(app: &'static App, sweeps: bool, budget_ms: i64) -> Re
     while matches!(outcome, Ok(Progress::More)) && app.host.now_ms() < deadline_ms {
         outcome = drain.tick().await;
     }
-    let leased: Vec<String> = drain.agenda.take().into_keys().collect();
-    join_all(leased.iter().map(|sale| drain.release(sale))).await;
+    let leave = async |(sale, plan): (String, Plan)| {
+        if let Some(batch) = plan.untold
+            && let Err(problem) = batch.tell_gate(app).await
+        {
+            app.log_failure("updating the gate", &problem);
+        }
+        drain.release(&sale).await;
+    };
+    join_all(drain.agenda.take().into_iter().map(leave)).await;
     Ok(outcome? == Progress::More)
 }
 
@@ -89,7 +100,8 @@ impl Drain {
                 self.app.log_failure("drain", &problem);
             }
             if !matches!(ticked, Ok(Progress::More)) {
-                self.app.host.sleep((started_ms + TICK_MS - self.app.host.now_ms()).clamp(0, TICK_MS)).await;
+                let took_ms = (self.app.host.now_ms() - started_ms).max(0);
+                self.app.host.sleep((TICK_MS - took_ms).max(took_ms.min(MAX_REST_MS))).await;
             }
         }
     }
@@ -126,11 +138,13 @@ impl Drain {
     }
 
     async fn step(&self, sale: &str, has_chores: bool) -> Result<Progress> {
-        let tended = tend(self.app, &self.owner, sale, has_chores).await;
+        let mut untold = self.agenda.borrow_mut().get_mut(sale).and_then(|plan| plan.untold.take());
+        let tended = tend(self.app, &self.owner, sale, has_chores, &mut untold).await;
         let now_ms = self.app.host.now_ms();
         let stays = {
             let mut agenda = self.agenda.borrow_mut();
             let plan = agenda.entry(sale.into()).or_default();
+            plan.untold = untold;
             match &tended {
                 Ok(Tended::Worked(Progress::More)) => {
                     (plan.warm_until_ms, plan.chores_at_ms) = (now_ms + WARM_MS, Some(now_ms))

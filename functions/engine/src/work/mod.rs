@@ -1,6 +1,7 @@
 //! Whatever needs both stores: committing claims, keeping the gate in step, delivering events, and checking.
 
 pub(crate) mod audit;
+mod batch;
 pub(crate) mod doctor;
 pub mod drain;
 pub mod inline;

@@ -4,13 +4,14 @@
 
 use serde_json::json;
 
+use super::batch::{self, Batch, CLAIMS_PER_BATCH};
 use crate::{
     app::App,
     domain::{
         line::Line,
         update::{Row, Update},
     },
-    gate::{Condition, Entry, Gate, Phase, Queued, catalogue},
+    gate::{Condition, Gate, Phase, catalogue},
     ledger::{
         self, Change, Committed, Db, line,
         orders::{self, Filter, Sort},
@@ -18,7 +19,6 @@ use crate::{
     problem::Result,
 };
 
-pub const CLAIMS_PER_BATCH: usize = 2048;
 const ROWS_PER_STEP: i64 = 5000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,8 +53,8 @@ pub async fn step(mut change: Change<'_>) -> Result<Progress> {
     gate.shut(if condition.is_damaged { Phase::Condemned } else { Phase::Sealed }).await?;
     condition = gate.inspect(CLAIMS_PER_BATCH, None).await?;
     if condition.epoch == change.sale.epoch && !condition.entries.is_empty() {
-        record(&mut change, &condition.entries).await?;
-        commit(change, &condition.entries).await?;
+        batch::record(&mut change, &condition.entries).await?;
+        Batch::commit(change, &condition.entries).await?.tell_gate(gate.app).await?;
         return Ok(Progress::More);
     }
 
@@ -95,39 +95,6 @@ pub async fn catch_up(change: &Change<'_>, condition: &Condition) -> Result<Prog
         db.app.log("info", "gate_open", json!({"sale": sale.id, "epoch": sale.epoch, "orders": sale.order_count}));
     }
     Ok(Progress::Done)
-}
-
-/// `entries` must come from a gate of the ledger's epoch.
-pub async fn record(change: &mut Change<'_>, entries: &[Entry]) -> Result<()> {
-    let (app, mut claims, mut joins) = (change.db.app, Vec::new(), Vec::new());
-    for entry in entries {
-        match entry.read() {
-            Ok(Queued::Claim(claim)) => claims.push(claim),
-            Ok(Queued::Join(entrant, joined_ms)) => joins.push((entrant, joined_ms)),
-            Err(fault) => {
-                change.park(&entry.id, &entry.payload, &fault.to_string()).await?;
-                app.log(
-                    "error",
-                    "claim_parked",
-                    json!({"sale": change.sale.id, "entry": entry.id, "fault": fault.to_string()}),
-                );
-            }
-        }
-    }
-    change.record(claims).await?;
-    change.record_joins(joins).await
-}
-
-/// Commits, and then forgets the `entries` that were recorded. Gives whether the gate took the new rows.
-pub async fn commit(change: Change<'_>, entries: &[Entry]) -> Result<bool> {
-    let app = change.db.app;
-    let Committed { sale, update } = change.commit().await?;
-    let gate = Gate { app, sale: &sale.id };
-    let is_applied = gate.apply(&update).await?;
-    if let Some(last) = entries.last() {
-        gate.trim(sale.epoch, sale.version, last).await?;
-    }
-    Ok(is_applied)
 }
 
 /// After a commit. The change stands whatever happens here, and the drain's sweep makes good a failure.

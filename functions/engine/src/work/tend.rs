@@ -1,8 +1,12 @@
 //! One bounded piece of the drain's work on one sale.
 
+use futures::future::{OptionFuture, join};
 use serde_json::json;
 
-use super::reconcile::{self, CLAIMS_PER_BATCH, Progress};
+use super::{
+    batch::{self, Batch, CLAIMS_PER_BATCH},
+    reconcile::{self, Progress},
+};
 use crate::{
     app::App,
     gate::{Condition, Gate, Phase, catalogue, catalogue::Listing},
@@ -19,39 +23,63 @@ pub enum Tended {
 }
 
 /// Without `has_chores`, a gate with no claims costs no query.
-pub async fn tend(app: &'static App, owner: &str, sale: &str, has_chores: bool) -> Result<Tended> {
-    let Some(condition) = Gate { app, sale }.lease(owner, CLAIMS_PER_BATCH).await? else { return Ok(Tended::Leased) };
-    if condition.entries.is_empty() && !has_chores {
-        return Ok(Tended::Idle);
+///
+/// While claims pile up, a batch is left in `untold`. The next call tells the gate of it while MySQL takes another.
+pub async fn tend(
+    app: &'static App,
+    owner: &str,
+    sale: &str,
+    has_chores: bool,
+    untold: &mut Option<Batch>,
+) -> Result<Tended> {
+    let earlier = untold.take();
+    let after = earlier.as_ref().and_then(|batch| batch.last_entry.as_ref());
+    let Some(condition) = Gate { app, sale }.lease(owner, CLAIMS_PER_BATCH, after).await? else {
+        return Ok(Tended::Leased);
+    };
+    match &earlier {
+        // A place in one epoch's stream says nothing of another's.
+        Some(batch) if batch.epoch() != condition.epoch => return Ok(Tended::Worked(Progress::More)),
+        None if condition.entries.is_empty() && !has_chores => return Ok(Tended::Idle),
+        _ => {}
     }
-    ledger::session(app, async |db| {
-        let mut change = Change::begin(db, sale).await?;
-        let Change { sale: row, .. } = &change;
-        if row.retire_ms.is_none() {
-            return Ok(Progress::Done);
-        }
-        if !condition.follows(row.epoch, row.version) || condition.phase != Phase::Open {
-            return reconcile::step(change).await.map(|_| Progress::More);
-        }
-        if condition.entries.is_empty() && !change.has_holds_due() && !change.has_turns_due() {
-            return chores(change, &condition).await;
-        }
-        change.expire_due().await?;
-        reconcile::record(&mut change, &condition.entries).await?;
-        let mut has_more = change.has_holds_due() || condition.backlog > condition.entries.len() as i64;
-        if condition.backlog <= condition.entries.len() as i64 {
-            change.freeze_if_started(condition.now_ms);
-            change.give_turns().await?;
-            // Before the freeze, the two stores' clocks may disagree on whether the sale has started.
-            has_more |= change.has_turns_due() && change.sale.line.as_ref().is_some_and(|line| line.shuffled.is_some());
-        }
-        if !reconcile::commit(change, &condition.entries).await? {
-            return reconcile::step(Change::begin(db, sale).await?).await.map(|_| Progress::More);
-        }
-        Ok(if has_more { Progress::More } else { Progress::Done })
-    })
-    .await
-    .map(Tended::Worked)
+
+    let working = ledger::session(app, async |db| work(Change::begin(db, sale).await?, &condition).await);
+    let (worked, told) = join(working, OptionFuture::from(earlier.map(|batch| batch.tell_gate(app)))).await;
+    let (is_level, (progress, batch)) = (told.unwrap_or(Ok(true))?, worked?);
+    let Some(batch) = batch else { return Ok(Tended::Worked(progress)) };
+    if is_level && condition.entries.len() == CLAIMS_PER_BATCH {
+        *untold = Some(batch);
+    } else if !batch.tell_gate(app).await? {
+        ledger::session(app, async |db| reconcile::step(Change::begin(db, sale).await?).await).await?;
+        return Ok(Tended::Worked(Progress::More));
+    }
+    Ok(Tended::Worked(progress))
+}
+
+async fn work(mut change: Change<'_>, condition: &Condition) -> Result<(Progress, Option<Batch>)> {
+    let Change { sale: row, .. } = &change;
+    if row.retire_ms.is_none() {
+        return Ok((Progress::Done, None));
+    }
+    if !condition.follows(row.epoch, row.version) || condition.phase != Phase::Open {
+        return reconcile::step(change).await.map(|_| (Progress::More, None));
+    }
+    if condition.entries.is_empty() && !change.has_holds_due() && !change.has_turns_due() {
+        return Ok((chores(change, condition).await?, None));
+    }
+    change.expire_due().await?;
+    batch::record(&mut change, &condition.entries).await?;
+    let claims_may_wait = condition.entries.len() == CLAIMS_PER_BATCH;
+    let mut has_more = change.has_holds_due() || claims_may_wait;
+    if !claims_may_wait {
+        change.freeze_if_started(condition.now_ms);
+        change.give_turns().await?;
+        // Before the freeze, the two stores' clocks may disagree on whether the sale has started.
+        has_more |= change.has_turns_due() && change.sale.line.as_ref().is_some_and(|line| line.shuffled.is_some());
+    }
+    let progress = if has_more { Progress::More } else { Progress::Done };
+    Ok((progress, Some(Batch::commit(change, &condition.entries).await?)))
 }
 
 async fn chores(mut change: Change<'_>, condition: &Condition) -> Result<Progress> {
