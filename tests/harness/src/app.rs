@@ -15,8 +15,9 @@ use crate::{api::Api, process::Process, root, tools::Runtime};
 
 const HTTP_COMPONENTS: [&str; 5] = ["token", "purchase", "storefront", "admin", "site"];
 pub const WORKERS: [&str; 2] = ["drain", "notify"];
-/// docs/performance.md has the measurements behind these.
-pub const TUNING: &str = "--max-instance-reuse-count 10000 --max-instance-concurrent-reuse-count 128";
+/// deploy/systemd has the same, and docs/performance.md the reasons.
+pub const TUNING: &str = "--max-instance-reuse-count 20..300 --max-instance-concurrent-reuse-count 128";
+pub const TUNING_VARIABLE: (&str, &str) = ("SPIN_WASMTIME_LINEAR_MEMORY_KEEP_RESIDENT", "0");
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Edition {
@@ -109,7 +110,7 @@ impl App {
         command.args(components.iter().map(|component| format!("--component-id={component}")));
         command
             .envs(self.variables.iter().map(|(name, value)| (format!("SPIN_VARIABLE_{}", name.to_uppercase()), value)));
-        command.envs(self.environment.clone());
+        command.envs([TUNING_VARIABLE]).envs(self.environment.clone());
         command
     }
 }

@@ -5,6 +5,8 @@ use std::{
     convert::Infallible,
     future,
     net::SocketAddr,
+    num::ParseIntError,
+    ops::Range,
     pin::Pin,
     sync::Arc,
     task::{Context, Poll},
@@ -44,22 +46,30 @@ const IDLE_LIFE: Duration = Duration::from_secs(1);
 /// Spin has no backpressure: a request that finds its pool of instances used up gets 500.
 static INSTANCE_POOL: Semaphore = Semaphore::const_new(1000);
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Reuse {
-    #[arg(long, default_value_t = 128)]
-    max_instance_reuse_count: usize,
+    #[arg(long, default_value = "128", value_parser = number_or_range)]
+    max_instance_reuse_count: Range<usize>,
     #[arg(long, default_value_t = 16)]
     max_instance_concurrent_reuse_count: usize,
 }
 
+fn number_or_range(text: &str) -> Result<Range<usize>, ParseIntError> {
+    match text.split_once("..") {
+        Some((start, end)) => Ok(start.parse()?..end.parse()?),
+        None => text.parse().map(|number| number..number + 1),
+    }
+}
+
 pub type Router = matchit::Router<ProxyHandler<Handler>>;
 
-pub fn router(routes: Vec<(&HttpTrigger, Arc<Loaded>)>, reuse: Reuse) -> Result<Router> {
+pub fn router(routes: Vec<(&HttpTrigger, Arc<Loaded>)>, reuse: &Reuse) -> Result<Router> {
     let mut router = Router::new();
     let mut handlers = HashMap::new();
     for (trigger, component) in routes {
-        let handler =
-            handlers.entry(&trigger.component).or_insert_with(|| ProxyHandler::new(Handler { component, reuse }));
+        let handler = handlers
+            .entry(&trigger.component)
+            .or_insert_with(|| ProxyHandler::new(Handler { component, reuse: reuse.clone() }));
         let segments = trigger.route.split('/').map(|segment| match segment.strip_prefix(':') {
             Some(name) => format!("{{{name}}}"),
             None => segment.to_owned(),
@@ -124,14 +134,18 @@ impl HandlerState for Handler {
     type WorkerState = Worker;
 
     async fn instantiate(&self) -> wasmtime::Result<Instance<InstanceState, IdleTimer, Worker>> {
-        let mut state = Worker { reuse: self.reuse, _place_in_pool: INSTANCE_POOL.try_acquire()? };
+        let mut state = Worker {
+            max_served: rand::random_range(self.reuse.max_instance_reuse_count.clone()),
+            max_in_flight: self.reuse.max_instance_concurrent_reuse_count,
+            _place_in_pool: INSTANCE_POOL.try_acquire()?,
+        };
         let mut store = self.component.new_store();
         let instance = self.component.pre.instantiate_async(&mut store).await?;
         let (proxy, view) = match Service::new(&mut store, &instance) {
             Ok(service) => (Proxy::P3(service), ViewFn::P3(WasiHttpView::http)),
             Err(_) => {
                 // Spin never reuses a WASIp2 instance.
-                state.reuse = Reuse { max_instance_reuse_count: 1, max_instance_concurrent_reuse_count: 1 };
+                (state.max_served, state.max_in_flight) = (1, 1);
                 (Proxy::P2(p2::bindings::Proxy::new(&mut store, &instance)?), ViewFn::P2(p2::WasiHttpView::http))
             }
         };
@@ -153,7 +167,8 @@ impl WorkerExpiration for IdleTimer {
 }
 
 pub struct Worker {
-    reuse: Reuse,
+    max_served: usize,
+    max_in_flight: usize,
     _place_in_pool: SemaphorePermit<'static>,
 }
 
@@ -162,8 +177,7 @@ impl WorkerState for Worker {
     type RequestId = ();
 
     fn should_accept_request(&self, in_flight: usize, served: usize) -> ShouldAccept {
-        match (served < self.reuse.max_instance_reuse_count, in_flight < self.reuse.max_instance_concurrent_reuse_count)
-        {
+        match (served < self.max_served, in_flight < self.max_in_flight) {
             (false, _) => ShouldAccept::Never,
             (true, false) => ShouldAccept::No,
             (true, true) => ShouldAccept::Yes,

@@ -52,7 +52,7 @@ async fn main() -> Result<()> {
         ensure!(arguments.listen.is_none(), "unexpected argument '--listen': no HTTP component is selected");
     } else {
         let address = arguments.listen.unwrap_or(([127, 0, 0, 1], 3000).into());
-        triggers.spawn(http_trigger::serve(address, http_trigger::router(routes, arguments.reuse)?));
+        triggers.spawn(http_trigger::serve(address, http_trigger::router(routes, &arguments.reuse)?));
     }
 
     // Spin keys subscribers by the address's text, and each handles one message at a time.
