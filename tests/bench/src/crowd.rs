@@ -59,10 +59,12 @@ impl Crowd {
     /// Asks for a token. Gives the purchase to send, or the status of the refusal.
     pub async fn token(&self, connection: &mut Connection<'_>, buyer: &str, wish: &str) -> Result<Vec<u8>, u16> {
         let status = connection.send(&self.request("POST", "/tokens", buyer)).await;
-        let url = str::from_utf8(connection.body()).ok().and_then(|grant| grant.split('"').nth(3));
-        url.filter(|_| status == 201)
-            .map(|url| self.target.request("POST", url, &format!("{buyer}{wish}"), ""))
-            .ok_or(status)
+        self.purchase_after(status, connection, buyer, wish)
+    }
+
+    fn purchase_after(&self, status: u16, granted: &Connection, buyer: &str, wish: &str) -> Result<Vec<u8>, u16> {
+        let url = (status == 201).then(|| str::from_utf8(granted.body()).ok()?.split('"').nth(3)).flatten();
+        url.map(|url| self.target.request("POST", url, &format!("{buyer}{wish}"), "")).ok_or(status)
     }
 
     pub async fn with_tokens(&self, buyers: Range<usize>, wish: &str) -> Result<Vec<Vec<u8>>> {
@@ -75,11 +77,15 @@ impl Crowd {
         Ok(purchases.take())
     }
 
-    /// Both steps, for each buyer.
+    /// Both steps, for each buyer. The first is written before the clock starts, as the rivals' requests are.
     pub async fn rush(&self, load: Load, buyers: &[String]) -> Measured {
-        load.run(&self.target, async |connection, turn| match self.token(connection, &buyers[turn], MINIMAL).await {
-            Ok(purchase) => connection.send(&purchase).await,
-            Err(status) => status,
+        let asks: Vec<_> = buyers.iter().map(|buyer| self.request("POST", "/tokens", buyer)).collect();
+        load.run(&self.target, async |connection, turn| {
+            let status = connection.send(&asks[turn]).await;
+            match self.purchase_after(status, connection, &buyers[turn], MINIMAL) {
+                Ok(purchase) => connection.send(&purchase).await,
+                Err(status) => status,
+            }
         })
         .await
     }

@@ -9,6 +9,9 @@ mod rehearsal;
 mod report;
 mod rig;
 mod rivals;
+mod rounds;
+mod run;
+mod scarcity;
 mod steady;
 mod usage;
 
@@ -16,7 +19,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use harness::tools::Runtime;
 
-use crate::{race::Chosen, rig::Rig};
+use crate::{rig::Rig, rounds::Rounds};
 
 /// With no command it runs race, scarcity and latency.
 #[derive(Parser)]
@@ -31,12 +34,12 @@ enum Part {
     /// Orders committed a second, beside every rival.
     Race {
         #[command(flatten)]
-        chosen: Chosen,
+        rounds: Rounds,
         #[arg(long, default_value_t = race::BUYERS)]
         buyers: usize,
     },
     /// 100,000 buyers for 1,000 units, beside every rival.
-    Scarcity(Chosen),
+    Scarcity(Rounds),
     /// Reply and confirmation times at half of peak load.
     Latency,
     /// 10,000 connections behind nginx.
@@ -58,7 +61,7 @@ enum Part {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let (race, scarcity) =
-        (Part::Race { chosen: Chosen::default(), buyers: race::BUYERS }, Part::Scarcity(Chosen::default()));
+        (Part::Race { rounds: Rounds::default(), buyers: race::BUYERS }, Part::Scarcity(Rounds::default()));
     harness::allow_many_sockets()?;
     let parts = match Arguments::parse().part {
         Some(Part::Rehearse(plan)) => return rehearsal::rehearse(&plan).await,
@@ -79,7 +82,7 @@ async fn main() -> Result<()> {
     };
     if parts
         .iter()
-        .any(|part| matches!(part, Part::Race { chosen, .. } | Part::Scarcity(chosen) if chosen.has_baseline()))
+        .any(|part| matches!(part, Part::Race { rounds, .. } | Part::Scarcity(rounds) if rivals::BASELINES.iter().any(|name| rounds.has(name))))
     {
         rivals::check_baselines()?;
     }
@@ -89,8 +92,8 @@ async fn main() -> Result<()> {
     let rig = Rig::start().await?;
     for part in parts {
         match part {
-            Part::Race { chosen, buyers } => race::plenty(&rig, buyers, &chosen).await?,
-            Part::Scarcity(chosen) => race::scarcity(&rig, &chosen).await?,
+            Part::Race { rounds, buyers } => race::race(&rig, buyers, &rounds).await?,
+            Part::Scarcity(rounds) => scarcity::scarcity(&rig, &rounds).await?,
             Part::Latency => steady::latency(&rig).await?,
             Part::Connections => steady::connections(&rig).await?,
             Part::Interfaces => interfaces::interfaces(&rig).await?,

@@ -1,4 +1,4 @@
-//! Tables in Markdown, printed a row at a time so that they show progress, and the chart.
+//! Tables in Markdown, printed a row at a time, and the chart.
 
 use std::{fmt::Write, fs};
 
@@ -19,7 +19,7 @@ pub fn whole(number: f64) -> String {
     groups.join(",")
 }
 
-pub fn chart(title: &str, bars: &[(String, f64)]) -> Result<()> {
+pub fn chart(title: &str, bars: &[(&str, f64)]) -> Result<()> {
     let (longest, height) = (bars.iter().map(|(_, value)| *value).fold(1.0, f64::max), 56 + 26 * bars.len());
     let mut svg = format!(
         "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 820 {height}' font-family='system-ui, sans-serif' font-size='13'>\n\

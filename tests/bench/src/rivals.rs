@@ -4,7 +4,7 @@ use std::{env, path::Path, process::Command, slice};
 
 use anyhow::{Context, Result, ensure};
 use harness::{
-    classics::{self, Classics, Verdict},
+    classics::{self, Classics},
     free_port,
     process::Process,
     root, tools,
@@ -12,33 +12,14 @@ use harness::{
 
 use crate::{
     crowd::Crowd,
-    load::{Load, Measured, Target},
+    load::{Load, Target},
     rig::{Rig, until},
-    usage::{Usage, memory_mib},
+    run::Run,
+    usage::Usage,
 };
 
 pub const BASELINES: [&str; 4] = ["php-rowlock", "php-list", "nginx-queue", "nginx-batch"];
 pub const CLASSICS: [&str; 7] = ["unlocked", "for-update", "shared-lock", "list", "watch", "lock", "floor"];
-
-pub struct Run {
-    pub measured: Measured,
-    /// From the first request to the last commit.
-    pub seconds: f64,
-    pub verdict: Verdict,
-    /// Of the process that uses most.
-    pub memory_mib: f64,
-    pub usage: Usage,
-}
-
-impl Run {
-    /// Called at the last commit. The verdict is left to the audit.
-    pub async fn end(rig: &Rig, processes: &[Process], measured: Measured, before: &Usage) -> Self {
-        let seconds = measured.started.elapsed().as_secs_f64();
-        let usage = Usage::so_far(rig, processes).await.since(before);
-        let memory_mib = processes.iter().map(memory_mib).fold(0.0, f64::max);
-        Self { measured, seconds, verdict: Verdict::default(), memory_mib, usage }
-    }
-}
 
 pub fn check_baselines() -> Result<()> {
     let is_installed =
