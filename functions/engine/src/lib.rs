@@ -6,6 +6,7 @@ mod gate;
 pub mod handlers;
 pub mod host;
 mod ledger;
+mod pace;
 pub mod problem;
 mod sharing;
 pub mod value;

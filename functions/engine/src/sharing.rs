@@ -11,6 +11,7 @@ use std::{
 
 use crate::{
     host::{Host, Signal},
+    pace::Pace,
     problem::Result,
 };
 
@@ -53,30 +54,7 @@ impl Drop for Turn<'_> {
 pub struct SharedCalls<Question, Answer> {
     /// A sale has an entry while a call for it is under way.
     waiting: RefCell<HashMap<String, Vec<Waiter<Question, Answer>>>>,
-    pace: Cell<Pace>,
-}
-
-/// How the last two calls went.
-#[derive(Clone, Copy, Default)]
-struct Pace {
-    took_ms: [i64; 2],
-    ended_ms: i64,
-}
-
-impl Pace {
-    const RECENT_MS: i64 = 100;
-    const SLOW_MS: i64 = 2;
-    const MAX_PAUSE_MS: i64 = 10;
-
-    /// Slow calls mean a busy machine. There a wait for company, no longer than a call, saves more than it costs.
-    fn pause_ms(self, now_ms: i64) -> Option<i64> {
-        let pause_ms = self.took_ms[0].min(self.took_ms[1]).min(Self::MAX_PAUSE_MS);
-        (pause_ms >= Self::SLOW_MS && now_ms - self.ended_ms < Self::RECENT_MS).then_some(pause_ms)
-    }
-
-    fn after(self, began_ms: i64, ended_ms: i64) -> Self {
-        Self { took_ms: [self.took_ms[1], ended_ms - began_ms], ended_ms }
-    }
+    pace: Pace,
 }
 
 struct Waiter<Question, Answer> {
@@ -87,7 +65,7 @@ struct Waiter<Question, Answer> {
 
 impl<Question, Answer> Default for SharedCalls<Question, Answer> {
     fn default() -> Self {
-        Self { waiting: RefCell::default(), pace: Cell::default() }
+        Self { waiting: RefCell::default(), pace: Pace::default() }
     }
 }
 
@@ -115,16 +93,17 @@ impl<Question, Answer> SharedCalls<Question, Answer> {
             return answer;
         }
         let mut began_ms = host.now_ms();
-        if let Some(pause_ms) = self.pace.get().pause_ms(began_ms) {
+        if let Some(pause_ms) = self.pace.pause_ms(began_ms) {
             host.sleep(pause_ms).await;
             began_ms = host.now_ms();
         }
-        self.call_for_all(sale, call).await;
-        self.pace.update(|pace| pace.after(began_ms, host.now_ms()));
+        let has_company = self.call_for_all(sale, call).await;
+        self.pace.note_call(began_ms, host.now_ms(), has_company);
         answer.take().expect("the caller's own question was among them")
     }
 
-    async fn call_for_all(&self, sale: &str, call: impl AsyncFnOnce(Vec<Question>) -> Result<Vec<Answer>>) {
+    /// Gives whether any other request shared the call, or came during it.
+    async fn call_for_all(&self, sale: &str, call: impl AsyncFnOnce(Vec<Question>) -> Result<Vec<Answer>>) -> bool {
         let waiters = self.waiting.borrow_mut().get_mut(sale).map(mem::take).unwrap_or_default();
         let (questions, askers): (Vec<_>, Vec<_>) =
             waiters.into_iter().map(|waiter| (waiter.question, (waiter.answer, waiter.signal))).unzip();
@@ -137,6 +116,7 @@ impl<Question, Answer> SharedCalls<Question, Answer> {
             Some(next_caller) => next_caller.signal = None,
             None => drop(waiting.remove(sale)),
         }
+        askers.len() > 1 || waiting.contains_key(sale)
     }
 }
 
@@ -187,20 +167,5 @@ impl Breaker {
 
     pub fn report_refusal(&self, host: &dyn Host) {
         self.retry_at_ms.set(host.now_ms() + Self::REST_AFTER_REFUSAL_MS);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_run_of_slow_calls_brings_a_pause() {
-        let one_slow = Pace::default().after(1000, 1006);
-        assert_eq!(one_slow.pause_ms(1006), None);
-        let two_slow = one_slow.after(1006, 1010);
-        assert_eq!([1010, 1109, 1110].map(|now_ms| two_slow.pause_ms(now_ms)), [Some(4), Some(4), None]);
-        assert_eq!(two_slow.after(1010, 1011).pause_ms(1011), None);
-        assert_eq!(two_slow.after(1010, 1800).after(1800, 2600).pause_ms(2600), Some(Pace::MAX_PAUSE_MS));
     }
 }
