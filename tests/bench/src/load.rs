@@ -43,6 +43,7 @@ pub struct Load {
 pub struct Measured {
     pub started: Instant,
     pub seconds: f64,
+    pub last_success_seconds: f64,
     /// 0 stands for a connection that broke.
     pub statuses: BTreeMap<u16, usize>,
     pub latencies: Latencies,
@@ -155,6 +156,7 @@ impl Load {
     /// `visit` gives the status that it ended with.
     pub async fn run(self, target: &Target, visit: impl AsyncFn(&mut Connection<'_>, usize) -> u16) -> Measured {
         let (started, next, outcomes) = (Instant::now(), Cell::new(0), RefCell::new(Vec::new()));
+        let last_success = Cell::new(started);
         let keep_visiting = async |mut connection| {
             while next.get() < self.visits && started.elapsed() < self.time_limit {
                 let turn = next.replace(next.get() + 1);
@@ -165,7 +167,11 @@ impl Load {
                     began = if due > began { Instant::now() } else { due };
                 }
                 let status = visit(&mut connection, turn).await;
-                outcomes.borrow_mut().push((status, began.elapsed().as_secs_f64() * 1000.0));
+                let ended = Instant::now();
+                outcomes.borrow_mut().push((status, (ended - began).as_secs_f64() * 1000.0));
+                if (200..300).contains(&status) {
+                    last_success.set(ended);
+                }
             }
         };
         let visitors: FuturesUnordered<_> = (0..self.connections).map(|_| keep_visiting(target.connection())).collect();
@@ -173,7 +179,13 @@ impl Load {
 
         let (seconds, outcomes, mut statuses) = (started.elapsed().as_secs_f64(), outcomes.take(), BTreeMap::new());
         outcomes.iter().for_each(|(status, _)| *statuses.entry(*status).or_default() += 1);
-        Measured { started, seconds, statuses, latencies: Latencies(outcomes.into_iter().map(|(_, ms)| ms).collect()) }
+        Measured {
+            started,
+            seconds,
+            last_success_seconds: (last_success.get() - started).as_secs_f64(),
+            statuses,
+            latencies: Latencies(outcomes.into_iter().map(|(_, ms)| ms).collect()),
+        }
     }
 }
 

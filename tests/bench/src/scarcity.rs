@@ -27,13 +27,15 @@ pub async fn scarcity(rig: &Rig, rounds: &Rounds) -> Result<()> {
     };
     let runs = rounds.run(&names, &[BEHIND_NGINX, "nginx-batch"], |run| run.measured.per_second(), run).await?;
 
-    let columns = ["Design", "Buyers answered", "Seconds", "Answers/s", "Orders", "p50 / p99 ms", "Audit"];
+    let columns =
+        ["Design", "Buyers answered", "Seconds", "Last win, s", "Answers/s", "Orders", "p50 / p99 ms", "Audit"];
     table("100,000 buyers for 1,000 units, for at most 10 s", &columns);
     for (name, run @ Run { measured, verdict, .. }) in &runs {
         row(&[
             name,
             &whole(measured.count(..) as f64),
             &format!("{:.2}", measured.seconds),
+            &format!("{:.2}", measured.last_success_seconds),
             &whole(measured.per_second()),
             &whole(verdict.orders as f64),
             &measured.latencies.summary(),

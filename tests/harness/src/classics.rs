@@ -24,6 +24,9 @@ impl Classics {
     pub async fn start(redis_url: &str, mysql_url: &str, buyer_secret: &str, log: &Path) -> Result<Self> {
         let (mut app, port) = (App::new("", buyer_secret, Some(log)), free_port());
         app.manifest = root("tests/classics/spin.toml");
+        // These share no calls, so long-lived instances and their kept connections serve them best.
+        app.flags =
+            ["--max-instance-reuse-count=10000", "--max-instance-concurrent-reuse-count=128"].map(Into::into).into();
         app.set("redis_url", redis_url).set("mysql_url", format!("{mysql_url}?prefer_socket=false"));
         let (api, process) = (app.api(&[port]), app.listen(port, &[]).await?);
         Ok(Self { api, process, redis_url: redis_url.into(), mysql_url: mysql_url.into() })

@@ -40,6 +40,8 @@ enum Stage {
     /// The scenarios on the portable edition.
     Portable,
     Browser,
+    /// The benchmark's commands, on small crowds.
+    Bench,
     /// Only when named: the chaos test must fail on a copy of the source that lacks the ledger's guard.
     Control,
 }
@@ -59,6 +61,9 @@ pub async fn run(options: Options) -> Result<()> {
             }
             Stage::Portable => run_in_root(&mut scenarios("portable", filter, &BEYOND_PORTABLE)).await?,
             Stage::Browser => browser::test(filter).await?,
+            Stage::Bench => {
+                cargo(&[&["test", "--package", "bench", "--", "--test-threads=1"], filter.as_slice()].concat()).await?
+            }
             Stage::Control => control().await?,
         }
         announce(&format!("{stage:?} passed in {} s", started.elapsed().as_secs()));
