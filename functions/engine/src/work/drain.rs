@@ -1,6 +1,6 @@
 //! The drain: once rung, it keeps ticking.
 
-use std::{cell::RefCell, collections::HashMap};
+use std::{cell::RefCell, collections::HashMap, mem};
 
 use futures::future::{join, join_all};
 use serde_json::json;
@@ -23,7 +23,7 @@ use crate::{
 const SWEEP_PAUSE_MS: i64 = 1000;
 /// Claims gather for this long, so that one commit serves many.
 const TICK_MS: i64 = 30;
-/// A slow tick means a busy machine, which fewer and larger batches spare. So a rest as long follows, up to this.
+/// Two slow ticks mean a busy machine, which fewer and larger batches spare. So a rest as long follows, up to this.
 const MAX_REST_MS: i64 = 50;
 /// A sale is watched for this long after its last work, and its buyers ring no bell meanwhile.
 const WARM_MS: i64 = 1000;
@@ -92,6 +92,7 @@ impl Drain {
     }
 
     async fn keep_ticking(&self) {
+        let mut earlier_took_ms = 0;
         loop {
             let started_ms = self.app.host.now_ms();
             let heard = self.hear_bells().await;
@@ -101,7 +102,8 @@ impl Drain {
             }
             if !matches!(ticked, Ok(Progress::More)) {
                 let took_ms = (self.app.host.now_ms() - started_ms).max(0);
-                self.app.host.sleep((TICK_MS - took_ms).max(took_ms.min(MAX_REST_MS))).await;
+                let rest_ms = mem::replace(&mut earlier_took_ms, took_ms).min(took_ms).min(MAX_REST_MS);
+                self.app.host.sleep(rest_ms.max(TICK_MS - took_ms)).await;
             }
         }
     }
