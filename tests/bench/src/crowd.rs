@@ -14,8 +14,6 @@ use serde_json::json;
 use crate::load::{Connection, Latencies, Load, Measured, Target, bearer};
 
 pub const MINIMAL: &str = "Prefer: return=minimal\r\n";
-/// Probes take their share of the machine, and the rivals have none, so they are few.
-const PROBE_PAUSE_MS: u64 = 100;
 
 #[derive(Clone)]
 pub struct Crowd {
@@ -99,13 +97,13 @@ impl Crowd {
     }
 
     /// While `work` runs, one more buyer at a time buys and polls. Gives their times from purchase to `confirmed`.
-    pub async fn with_probes<T>(&self, work: impl Future<Output = T>) -> (T, Latencies) {
+    pub async fn with_probes<T>(&self, pause_ms: u64, work: impl Future<Output = T>) -> (T, Latencies) {
         let is_over = Cell::new(false);
         let probe = async {
             let (mut connection, mut times) = (self.target.connection(), Vec::new());
             for number in (100_000_000..).take_while(|_| !is_over.get()) {
                 times.extend(self.probe(&mut connection, &self.sign_in(number..number + 1)[0]).await);
-                sleep_ms(PROBE_PAUSE_MS).await;
+                sleep_ms(pause_ms).await;
             }
             Latencies(times)
         };

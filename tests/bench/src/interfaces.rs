@@ -7,18 +7,20 @@ use harness::{
     app::App,
     receiver::Receiver,
     sale::{Sale, crowd as many, text},
-    sleep_ms,
 };
 use serde_json::json;
 
 use crate::{
+    background,
     crowd::MINIMAL,
     load::{Load, bearer},
     report::{row, table, whole},
-    rig::{Rig, Stampede, until},
+    rig::{Rig, Stampede},
+    slow_log::{longest_call_ms, reset_slow_log},
 };
 
 const SAMPLE: usize = 20_000;
+const EXPIRIES: usize = 5000;
 const SECONDS_EACH: u64 = 3;
 
 pub async fn interfaces(rig: &Rig) -> Result<()> {
@@ -27,24 +29,23 @@ pub async fn interfaces(rig: &Rig) -> Result<()> {
         let edition = if is_portable { "portable" } else { "standard" };
         let title = format!("Orders: {orders}. Sales: {sales}. The {edition} edition, with instances held to 64 MiB");
         table(&title, &["Interface", "Figure"]);
+        let shop = Receiver::start().await?;
         let adjust = |app: &mut App| {
+            app.set("webhook_events", "order.expired").send_webhooks(&shop.url);
             if is_portable {
                 app.make_portable();
             }
             app.flags.extend(["--max-instance-memory".into(), (64 << 20).to_string()]);
         };
-        measure(rig, &rig.stampede(adjust).await?, orders, sales).await?;
+        measure(rig, &rig.stampede(adjust).await?, &shop, orders, sales).await?;
     }
     Ok(())
 }
 
-async fn measure(rig: &Rig, app: &Stampede, orders: usize, sales: usize) -> Result<()> {
+async fn measure(rig: &Rig, app: &Stampede, shop: &Receiver, orders: usize, sales: usize) -> Result<()> {
     many(sales - 1, async |number| Sale::draft(&app.api, &format!("other-{number}"), 10).create().await).await;
     let (sale, crowd) = app.open_sale("drop", 2_000_000).await;
-    let started = Instant::now();
-    let bulk = crowd.bulk(0..orders);
-    Load::of(bulk.len()).over(2).send(&app.target, &bulk).await.all_ok()?;
-    app.committed(&sale, orders).await?;
+    let started = app.buy_in_bulk(&sale, &crowd, 0..orders).await?;
     row(&["Bulk purchase, committed/s", &whole(orders as f64 / started.elapsed().as_secs_f64())]);
     whole_sale_jobs(rig, &sale, orders).await?;
 
@@ -81,7 +82,10 @@ async fn measure(rig: &Rig, app: &Stampede, orders: usize, sales: usize) -> Resu
     ] {
         row(&[name, &whole(load.send(&app.target, &requests).await.all_ok()?.per_second())]);
     }
-    app.api.admin("POST", "/drain").await.expect(200);
+    let buyers = orders + SAMPLE..orders + SAMPLE + EXPIRIES;
+    let [expiries, webhooks] = background::rates(rig, app, (&sale, &crowd), shop, buyers).await?;
+    row(&["Expiry, holds/s", &whole(expiries)]);
+    row(&["Webhooks/s", &whole(webhooks)]);
     sale.settled().await;
     Ok(())
 }
@@ -100,55 +104,4 @@ async fn whole_sale_jobs(rig: &Rig, sale: &Sale, orders: usize) -> Result<()> {
         ensure!(reply.status == 200 && is_right, "{path} went wrong: {} {}", reply.status, reply.json);
     }
     Ok(())
-}
-
-pub async fn background(rig: &Rig) -> Result<()> {
-    const HOLDS: usize = 100_000;
-    table("Background work", &["Job", "Seconds", "Each second", "Longest Redis call, ms"]);
-    let show = async |name: &str, count: usize, started: Instant| {
-        let seconds = started.elapsed().as_secs_f64();
-        row(&[name, &format!("{seconds:.1}"), &whole(count as f64 / seconds), &longest_call_ms(rig).await?]);
-        anyhow::Ok(())
-    };
-
-    let app = rig.stampede(|_| {}).await?;
-    let (sale, crowd) = app.open_sale("drop", HOLDS).await;
-    Load::of(HOLDS / 1000).over(2).send(&app.target, &crowd.bulk(0..HOLDS)).await.all_ok()?;
-    app.committed(&sale, HOLDS).await?;
-    // No sale confirms this many in one moment, so their ends are moved together.
-    harness::mysql::run(&app.mysql_url, "UPDATE stampede_orders SET hold_ends_ms = 1").await?;
-    sleep_ms(3000).await;
-    reset_slow_log(rig).await?;
-    let started = Instant::now();
-    harness::mysql::run(&app.mysql_url, "UPDATE stampede_sales SET next_expiry_ms = 1").await?;
-    while sale.available().await < HOLDS as i64 {
-        sleep_ms(20).await;
-    }
-    show("100,000 holds expire together", HOLDS, started).await?;
-    app.audit(&sale, 0).await?;
-    drop(app);
-
-    let shop = Receiver::start().await?;
-    let app = rig.stampede(|app| app.send_webhooks(&shop.url)).await?;
-    let (sale, crowd) = app.open_sale("drop", SAMPLE).await;
-    reset_slow_log(rig).await?;
-    let measured = Load::of(SAMPLE / 1000).over(2).send(&app.target, &crowd.bulk(0..SAMPLE)).await.all_ok()?;
-    app.committed(&sale, SAMPLE).await?;
-    show("20,000 bulk orders commit with their events", SAMPLE, measured.started).await?;
-    until(&app.mysql_url, "SELECT MAX(next_attempt_ms) IS NULL FROM stampede_events").await?;
-    ensure!(shop.count() >= SAMPLE, "only {} webhooks arrived", shop.count());
-    show("and their webhooks are delivered", SAMPLE, measured.started).await
-}
-
-pub async fn reset_slow_log(rig: &Rig) -> Result<()> {
-    rig.redis.ask::<()>(&["CONFIG", "SET", "slowlog-log-slower-than", "500", "slowlog-max-len", "20000"]).await?;
-    Ok(rig.redis.ask(&["SLOWLOG", "RESET"]).await?)
-}
-
-/// By the clock, so it includes any time for which the system ran something else.
-pub async fn longest_call_ms(rig: &Rig) -> Result<String> {
-    let calls: Vec<Vec<harness::redis_server::Value>> = rig.redis.ask(&["SLOWLOG", "GET", "-1"]).await?;
-    let micros =
-        calls.iter().map(|call| if let harness::redis_server::Value::Int(micros) = call[2] { micros } else { 0 });
-    Ok(micros.max().map_or("under 0.5".into(), |micros| format!("{:.1}", micros as f64 / 1000.0)))
 }

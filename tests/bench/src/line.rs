@@ -8,10 +8,10 @@ use serde_json::json;
 
 use crate::{
     crowd::MINIMAL,
-    interfaces::{longest_call_ms, reset_slow_log},
     load::Load,
     report::{row, table, whole},
     rig::Rig,
+    slow_log::{longest_call_ms, reset_slow_log},
 };
 
 const ENTRANTS: usize = 1_000_000;

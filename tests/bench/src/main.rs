@@ -1,5 +1,6 @@
 //! `./dev bench`. docs/performance.md has the method and the figures.
 
+mod background;
 mod crowd;
 mod interfaces;
 mod line;
@@ -12,6 +13,7 @@ mod rivals;
 mod rounds;
 mod run;
 mod scarcity;
+mod slow_log;
 mod steady;
 mod usage;
 
@@ -97,7 +99,7 @@ async fn main() -> Result<()> {
             Part::Latency => steady::latency(&rig).await?,
             Part::Connections => steady::connections(&rig).await?,
             Part::Interfaces => interfaces::interfaces(&rig).await?,
-            Part::Background => interfaces::background(&rig).await?,
+            Part::Background => background::background(&rig).await?,
             Part::Line => line::line(&rig).await?,
             Part::Soak => steady::soak(&rig).await?,
             Part::All | Part::Rehearse(_) => unreachable!("both were replaced above"),

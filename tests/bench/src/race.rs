@@ -17,6 +17,8 @@ pub const BUYERS: usize = 100_000;
 /// The designs that commit each order by itself would otherwise take minutes.
 const SLOW_BUYERS: usize = 10_000;
 pub const SLOW_SECONDS: u64 = 10;
+/// Probes take their share of the machine, and the rivals have none, so they are few.
+const PROBE_PAUSE_MS: u64 = 100;
 
 const PLAIN: &str = "Stampede";
 const WITH_BODY: &str = "Stampede, replies with a body";
@@ -92,7 +94,7 @@ async fn stampede(rig: &Rig, way: &str, buyers: usize) -> Result<Run> {
         }
     };
     let before = Usage::so_far(rig, &app.processes).await;
-    let (measured, confirmation) = crowd.with_probes(rush).await;
+    let (measured, confirmation) = crowd.with_probes(PROBE_PAUSE_MS, rush).await;
     let (measured, wins) = (measured.all_ok()?, buyers + confirmation.0.len());
     app.committed(&sale, wins).await?;
     let run = Run::end(rig, &app.processes, measured, &before).await;

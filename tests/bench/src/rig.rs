@@ -1,6 +1,6 @@
 //! The stores that every design shares, and Stampede on top of them.
 
-use std::path::PathBuf;
+use std::{ops::Range, path::PathBuf, time::Instant};
 
 use anyhow::{Result, ensure};
 use harness::{
@@ -17,7 +17,10 @@ use harness::{
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::{crowd::Crowd, load::Target};
+use crate::{
+    crowd::Crowd,
+    load::{Load, Target},
+};
 
 /// The baselines need stores without passwords. These are on loopback, and go when the run ends.
 pub struct Rig {
@@ -93,6 +96,29 @@ impl Stampede {
             "the audit failed: {verdict:?}"
         );
         Ok(verdict)
+    }
+
+    /// Ends when all are committed, and gives the time of the first request.
+    pub async fn buy_in_bulk(&self, sale: &Sale, crowd: &Crowd, buyers: Range<usize>) -> Result<Instant> {
+        self.with_scheduler(sale.drained()).await;
+        let before = sale.admin("GET", "").await.expect(200)["orders"].as_u64().unwrap_or_default() as usize;
+        let (orders, requests) = (before + buyers.len(), crowd.bulk(buyers));
+        let measured = Load::of(requests.len()).over(2).send(&self.target, &requests).await.all_ok()?;
+        self.with_scheduler(self.committed(sale, orders)).await.map(|()| measured.started)
+    }
+
+    /// Where there are no workers, something must ask for the background work.
+    pub async fn with_scheduler<T>(&self, work: impl Future<Output = T>) -> T {
+        let ask_for_ever = async {
+            loop {
+                self.api.admin("POST", "/drain").await;
+                sleep_ms(10).await;
+            }
+        };
+        tokio::select! {
+            outcome = work => outcome,
+            never = ask_for_ever, if self.processes.len() == 1 => never,
+        }
     }
 
     pub async fn committed(&self, sale: &Sale, orders: usize) -> Result<()> {

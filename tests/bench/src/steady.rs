@@ -14,6 +14,8 @@ use crate::{
 };
 
 const BUYERS: usize = 60_000;
+/// Short, so that there are enough probes for a p99. It is not a multiple of the drain's tick.
+const PROBE_PAUSE_MS: u64 = 17;
 
 pub async fn latency(rig: &Rig) -> Result<()> {
     table("At half of peak load", &["Reply", "Purchases/s", "Purchase, p50 / p99 ms", "Confirmed, p50 / p99 ms"]);
@@ -26,7 +28,7 @@ pub async fn latency(rig: &Rig) -> Result<()> {
         let (sale, crowd) = app.open_sale(name, 2 * BUYERS).await;
         let purchases = crowd.with_tokens(0..BUYERS, wish).await?;
         let load = Load { pace: Some(pace), ..Load::of(BUYERS).over(512) };
-        let (measured, confirmation) = crowd.with_probes(load.send(&app.target, &purchases)).await;
+        let (measured, confirmation) = crowd.with_probes(PROBE_PAUSE_MS, load.send(&app.target, &purchases)).await;
         app.audit(&sale, BUYERS + confirmation.0.len()).await?;
         row(&[name, &whole(measured.per_second()), &measured.all_ok()?.latencies.summary(), &confirmation.summary()]);
     }
