@@ -1,6 +1,6 @@
 //! When a request should wait for others to share its call.
 //!
-//! Slow calls among many requests mean a busy machine. There a wait, no longer than a call, saves more than it costs.
+//! Slow calls among many requests mean a busy machine or a costly call. Then a wait no longer than a call pays off.
 
 use std::cell::Cell;
 

@@ -48,11 +48,11 @@ impl Drop for Turn<'_> {
     }
 }
 
-/// Group commit for Redis calls: requests that arrive while a call for their sale is under way share the next one.
+/// Group commit for calls to a store: requests that arrive while a call for their sale is under way share the next one.
 ///
 /// Every answer comes from a call that began after its question was asked.
 pub struct SharedCalls<Question, Answer> {
-    /// A sale has an entry while a call for it is under way.
+    /// A sale has an entry while a call for it is due or under way.
     waiting: RefCell<HashMap<String, Vec<Waiter<Question, Answer>>>>,
     pace: Pace,
 }

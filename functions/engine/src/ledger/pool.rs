@@ -20,7 +20,7 @@ const STATEMENT_DEADLINE_MS: i64 = 5000;
 const SCAN_DEADLINE_MS: i64 = 120_000;
 
 /// The short timeouts free a sale whose lock is held by a frozen process. `BEGIN` cannot be prepared, hence autocommit.
-/// Queries name their index, so MySQL need not probe it for each value of a list before it starts.
+/// The dive limit stops MySQL from probing an index for each value of a list: every list here has one obvious index.
 const SESSION_SETTINGS: [&str; 2] = [
     "SET autocommit = 0, wait_timeout = 5, net_read_timeout = 5, net_write_timeout = 5, innodb_lock_wait_timeout = 3, \
      eq_range_index_dive_limit = 2, time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'",

@@ -14,7 +14,7 @@ pub const CLAIMS_PER_BATCH: usize = 2048;
 /// Committed, but not yet known to the gate. To drop one is as safe as to crash: the gate catches up later.
 pub struct Batch {
     committed: Committed,
-    pub last_entry: Option<Entry>,
+    last_entry: Option<Entry>,
 }
 
 /// `entries` must come from a gate of the ledger's epoch.
@@ -40,12 +40,8 @@ impl Batch {
         Ok(Self { committed: change.commit().await?, last_entry: recorded.last().cloned() })
     }
 
-    pub fn epoch(&self) -> i64 {
-        self.committed.sale.epoch
-    }
-
     /// Gives whether the gate took the new rows. It forgets the entries once it has them, from here or elsewhere.
-    pub async fn tell_gate(self, app: &App) -> Result<bool> {
+    pub async fn copy_to_gate(self, app: &App) -> Result<bool> {
         let Committed { sale, update } = &self.committed;
         let gate = Gate { app, sale: &sale.id };
         let is_applied = gate.apply(update).await?;

@@ -6,10 +6,9 @@ use futures::future::{join, join_all};
 use serde_json::json;
 
 use super::{
-    batch::Batch,
     reconcile::Progress,
     sweep::sweep,
-    tend::{Tended, tend},
+    tend::{Handover, Tended, tend},
 };
 use crate::{
     app::App,
@@ -23,7 +22,7 @@ use crate::{
 const SWEEP_PAUSE_MS: i64 = 1000;
 /// Claims gather for this long, so that one commit serves many.
 const TICK_MS: i64 = 30;
-/// Two slow ticks mean a busy machine, which fewer and larger batches spare. So a rest as long follows, up to this.
+/// After two slow ticks the drain rests for as long as a tick took: larger batches cost a busy machine less.
 const MAX_REST_MS: i64 = 50;
 /// A sale is watched for this long after its last work, and its buyers ring no bell meanwhile.
 const WARM_MS: i64 = 1000;
@@ -41,7 +40,7 @@ struct Plan {
     chores_at_ms: Option<i64>,
     warm_until_ms: i64,
     resting_until_ms: i64,
-    untold: Option<Batch>,
+    handover: Option<Handover>,
 }
 
 pub async fn run(app: &'static App) {
@@ -63,8 +62,8 @@ pub(crate) async fn round(app: &'static App, sweeps: bool, budget_ms: i64) -> Re
         outcome = drain.tick().await;
     }
     let leave = async |(sale, plan): (String, Plan)| {
-        if let Some(batch) = plan.untold
-            && let Err(problem) = batch.tell_gate(app).await
+        if let Some(handover) = plan.handover
+            && let Err(problem) = handover.committed.copy_to_gate(app).await
         {
             app.log_failure("updating the gate", &problem);
         }
@@ -140,13 +139,13 @@ impl Drain {
     }
 
     async fn step(&self, sale: &str, has_chores: bool) -> Result<Progress> {
-        let mut untold = self.agenda.borrow_mut().get_mut(sale).and_then(|plan| plan.untold.take());
-        let tended = tend(self.app, &self.owner, sale, has_chores, &mut untold).await;
+        let mut handover = self.agenda.borrow_mut().get_mut(sale).and_then(|plan| plan.handover.take());
+        let tended = tend(self.app, &self.owner, sale, has_chores, &mut handover).await;
         let now_ms = self.app.host.now_ms();
         let stays = {
             let mut agenda = self.agenda.borrow_mut();
             let plan = agenda.entry(sale.into()).or_default();
-            plan.untold = untold;
+            plan.handover = handover;
             match &tended {
                 Ok(Tended::Worked(Progress::More)) => {
                     (plan.warm_until_ms, plan.chores_at_ms) = (now_ms + WARM_MS, Some(now_ms))

@@ -30,12 +30,16 @@ pub enum Progress {
 /// What is left after `max_steps` falls to the drain.
 pub async fn steps(app: &'static App, sale: &str, max_steps: usize) -> Result<()> {
     for _ in 0..max_steps {
-        if ledger::session(app, async |db| step(Change::begin(db, sale).await?).await).await? == Progress::Done {
+        if lock_and_step(app, sale).await? == Progress::Done {
             return Ok(());
         }
     }
     Gate { app, sale }.ring().await;
     Ok(())
+}
+
+pub async fn lock_and_step(app: &'static App, sale: &str) -> Result<Progress> {
+    ledger::session(app, async |db| step(Change::begin(db, sale).await?).await).await
 }
 
 pub async fn step(mut change: Change<'_>) -> Result<Progress> {
@@ -54,7 +58,7 @@ pub async fn step(mut change: Change<'_>) -> Result<Progress> {
     condition = gate.inspect(CLAIMS_PER_BATCH, None).await?;
     if condition.epoch == change.sale.epoch && !condition.entries.is_empty() {
         batch::record(&mut change, &condition.entries).await?;
-        Batch::commit(change, &condition.entries).await?.tell_gate(gate.app).await?;
+        Batch::commit(change, &condition.entries).await?.copy_to_gate(gate.app).await?;
         return Ok(Progress::More);
     }
 

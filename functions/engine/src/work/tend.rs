@@ -1,6 +1,6 @@
 //! One bounded piece of the drain's work on one sale.
 
-use futures::future::{OptionFuture, join};
+use futures::future::{OptionFuture, join3};
 use serde_json::json;
 
 use super::{
@@ -22,37 +22,47 @@ pub enum Tended {
     Worked(Progress),
 }
 
+/// What one call leaves to the next while claims pile up.
+pub struct Handover {
+    pub committed: Batch,
+    next: Condition,
+}
+
 /// Without `has_chores`, a gate with no claims costs no query.
 ///
-/// While claims pile up, a batch is left in `untold`. The next call tells the gate of it while MySQL takes another.
+/// While MySQL takes a full batch, the gate copies the one before it and gives the one after it.
 pub async fn tend(
     app: &'static App,
     owner: &str,
     sale: &str,
     has_chores: bool,
-    untold: &mut Option<Batch>,
+    handover: &mut Option<Handover>,
 ) -> Result<Tended> {
-    let earlier = untold.take();
-    let after = earlier.as_ref().and_then(|batch| batch.last_entry.as_ref());
-    let Some(condition) = Gate { app, sale }.lease(owner, CLAIMS_PER_BATCH, after).await? else {
-        return Ok(Tended::Leased);
+    let gate = Gate { app, sale };
+    let (earlier, condition) = match handover.take() {
+        Some(Handover { committed, next }) => (Some(committed), next),
+        None => match gate.lease(owner, CLAIMS_PER_BATCH, None).await? {
+            None => return Ok(Tended::Leased),
+            Some(condition) if condition.entries.is_empty() && !has_chores => return Ok(Tended::Idle),
+            Some(condition) => (None, condition),
+        },
     };
-    match &earlier {
-        // A place in one epoch's stream says nothing of another's.
-        Some(batch) if batch.epoch() != condition.epoch => return Ok(Tended::Worked(Progress::More)),
-        None if condition.entries.is_empty() && !has_chores => return Ok(Tended::Idle),
-        _ => {}
-    }
 
-    let working = ledger::session(app, async |db| work(Change::begin(db, sale).await?, &condition).await);
-    let (worked, told) = join(working, OptionFuture::from(earlier.map(|batch| batch.tell_gate(app)))).await;
-    let (is_level, (progress, batch)) = (told.unwrap_or(Ok(true))?, worked?);
+    let last_if_full = condition.entries.get(CLAIMS_PER_BATCH - 1);
+    let (worked, earlier_was_copied, next) = join3(
+        ledger::session(app, async |db| work(Change::begin(db, sale).await?, &condition).await),
+        OptionFuture::from(earlier.map(|batch| batch.copy_to_gate(app))),
+        OptionFuture::from(last_if_full.map(|last| gate.lease(owner, CLAIMS_PER_BATCH, Some(last)))),
+    )
+    .await;
+    let (gate_keeps_up, (progress, batch)) = (earlier_was_copied.unwrap_or(Ok(true))?, worked?);
     let Some(batch) = batch else { return Ok(Tended::Worked(progress)) };
-    if is_level && condition.entries.len() == CLAIMS_PER_BATCH {
-        *untold = Some(batch);
-    } else if !batch.tell_gate(app).await? {
-        ledger::session(app, async |db| reconcile::step(Change::begin(db, sale).await?).await).await?;
-        return Ok(Tended::Worked(Progress::More));
+    // A place in one epoch's stream says nothing of another's.
+    let follows_on = |next: &Condition| gate_keeps_up && next.epoch == condition.epoch && !next.entries.is_empty();
+    if let Some(next) = next.and_then(Result::ok).flatten().filter(follows_on) {
+        *handover = Some(Handover { committed: batch, next });
+    } else if !batch.copy_to_gate(app).await? {
+        return reconcile::lock_and_step(app, sale).await.map(|_| Tended::Worked(Progress::More));
     }
     Ok(Tended::Worked(progress))
 }
