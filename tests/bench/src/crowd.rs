@@ -103,7 +103,7 @@ impl Crowd {
             let (mut connection, mut times) = (self.target.connection(), Vec::new());
             for number in (100_000_000..).take_while(|_| !is_over.get()) {
                 times.extend(self.probe(&mut connection, &self.sign_in(number..number + 1)[0]).await);
-                sleep_ms(pause_ms).await;
+                sleep_ms(if is_over.get() { 0 } else { pause_ms }).await;
             }
             Latencies(times)
         };

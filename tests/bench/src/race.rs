@@ -7,7 +7,7 @@ use crate::{
     load::Load,
     report::{chart, row, table, whole},
     rig::Rig,
-    rivals::{self, BASELINES, CLASSICS},
+    rivals::{self, BASELINES, CLASSICS, FLOOR},
     rounds::Rounds,
     run::Run,
     usage::{self, Usage},
@@ -24,7 +24,6 @@ const PLAIN: &str = "Stampede";
 const WITH_BODY: &str = "Stampede, replies with a body";
 const WITH_TOKEN_STEP: &str = "Stampede, with the token step";
 const BULK: &str = "Stampede, bulk";
-const FLOOR: &str = "floor";
 
 pub async fn race(rig: &Rig, buyers: usize, rounds: &Rounds) -> Result<()> {
     let names = [&[PLAIN, WITH_BODY, WITH_TOKEN_STEP, BULK][..], &BASELINES, &CLASSICS].concat();
@@ -66,7 +65,7 @@ fn show(runs: &[(&str, Run)]) {
             &rate(run.measured.count(400..500)),
             &run.measured.latencies.summary(),
             &run.confirmation.summary(),
-            &whole(run.memory_mib),
+            &run.memory_mib.iter().map(|mib| whole(*mib)).collect::<Vec<_>>().join(" + "),
             &run.judgement(),
         ]);
     }
@@ -98,5 +97,5 @@ async fn stampede(rig: &Rig, way: &str, buyers: usize) -> Result<Run> {
     let (measured, wins) = (measured.all_ok()?, buyers + confirmation.0.len());
     app.committed(&sale, wins).await?;
     let run = Run::end(rig, &app.processes, measured, &before).await;
-    Ok(Run { verdict: app.audit(&sale, wins).await?, wins, confirmation, ..run })
+    Ok(Run { verdict: Some(app.audit(&sale, wins).await?), wins, confirmation, ..run })
 }

@@ -19,7 +19,8 @@ use crate::{
 };
 
 pub const BASELINES: [&str; 4] = ["php-rowlock", "php-list", "nginx-queue", "nginx-batch"];
-pub const CLASSICS: [&str; 7] = ["unlocked", "for-update", "shared-lock", "list", "watch", "lock", "floor"];
+pub const CLASSICS: [&str; 7] = ["unlocked", "for-update", "shared-lock", "list", "watch", "lock", FLOOR];
+pub const FLOOR: &str = "floor";
 
 pub fn check_baselines() -> Result<()> {
     let is_installed =
@@ -37,7 +38,7 @@ pub async fn run(rig: &Rig, name: &str, stock: usize, load: Load) -> Result<Run>
     let classics = Classics::start(&rig.redis.url(), &mysql_url, &rig.buyer_secret, &rig.log()).await?;
     classics.restock(stock).await?;
     let run = rush(rig, (&classics.process, classics.api.ports[0]), name, load, async |_| Ok(())).await?;
-    Ok(Run { verdict: classics.audit(stock).await?, ..run })
+    Ok(Run { verdict: Some(classics.audit(stock).await?).filter(|_| name != FLOOR), ..run })
 }
 
 async fn baseline(rig: &Rig, name: &str, stock: usize, load: Load) -> Result<Run> {
@@ -59,7 +60,7 @@ async fn baseline(rig: &Rig, name: &str, stock: usize, load: Load) -> Result<Run
     let committed = async |wins| until(&mysql_url, &format!("SELECT {stock} - stock >= {wins} FROM goods")).await;
     let run = rush(rig, (&process, port), name, load, committed).await?;
     process.stop().await;
-    Ok(Run { verdict: classics::audit(&mysql_url, "orders", stock).await?, ..run })
+    Ok(Run { verdict: Some(classics::audit(&mysql_url, "orders", stock).await?), ..run })
 }
 
 /// `committed` waits until so many orders are in MySQL.

@@ -46,9 +46,8 @@ impl Rounds {
         }
         let median = |(name, mut runs): (&'static str, Vec<Run>)| {
             runs.sort_by(|one, other| rate(one).total_cmp(&rate(other)));
-            // A good median must not hide a run that went wrong.
-            let shown = runs.iter().position(|run| !run.faults().is_empty()).unwrap_or((runs.len() - 1) / 2);
-            (name, runs.swap_remove(shown))
+            let median = runs.swap_remove((runs.len() - 1) / 2);
+            (name, Run { faults_of_other_rounds: runs.iter().flat_map(Run::faults).collect(), ..median })
         };
         Ok(designs.into_iter().map(median).collect())
     }

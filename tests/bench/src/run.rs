@@ -15,9 +15,11 @@ pub struct Run {
     pub seconds: f64,
     /// From a purchase to the poll that shows it confirmed, where a design has polls.
     pub confirmation: Latencies,
-    pub verdict: Verdict,
-    /// Of the process that uses most.
-    pub memory_mib: f64,
+    /// The floor keeps no orders, and so has none.
+    pub verdict: Option<Verdict>,
+    pub faults_of_other_rounds: Vec<String>,
+    /// Of the server, and then of each worker that runs apart from it.
+    pub memory_mib: Vec<f64>,
     pub usage: Usage,
 }
 
@@ -27,27 +29,33 @@ impl Run {
         Self {
             seconds: measured.started.elapsed().as_secs_f64(),
             usage: Usage::so_far(rig, processes).await.since(before),
-            memory_mib: processes.iter().map(memory_mib).fold(0.0, f64::max),
+            memory_mib: processes.iter().map(memory_mib).collect(),
             wins: measured.count(200..300),
             measured,
             confirmation: Latencies::default(),
-            verdict: Verdict::default(),
+            verdict: None,
+            faults_of_other_rounds: Vec::new(),
         }
     }
 
-    /// The floor keeps no orders, so its wins stand for them.
     pub fn order_rate(&self) -> f64 {
-        (if self.verdict.orders > 0 { self.verdict.orders as f64 } else { self.wins as f64 }) / self.seconds
+        self.verdict.as_ref().map_or(self.wins as f64, |verdict| verdict.orders as f64) / self.seconds
     }
 
     pub fn faults(&self) -> Vec<String> {
-        let Verdict { oversold, repeated_buyers, .. } = self.verdict;
-        let failed = (self.measured.count(..200) + self.measured.count(500..)) as i64;
-        let faults = [(oversold, "oversold"), (repeated_buyers, "buyers twice"), (failed, "requests failed")];
-        faults.iter().filter(|(count, _)| *count > 0).map(|(count, fault)| format!("{count} {fault}")).collect()
+        let mut counts = vec![((self.measured.count(..200) + self.measured.count(500..)) as i64, "requests failed")];
+        if let Some(Verdict { orders, oversold, repeated_buyers }) = self.verdict {
+            let lost = self.wins as i64 - orders;
+            counts.extend([(oversold, "oversold"), (repeated_buyers, "buyers twice")]);
+            counts.extend([(lost, "wins with no order"), (-lost, "orders with no win")]);
+        }
+        let faults = counts.iter().filter(|(count, _)| *count > 0).map(|(count, fault)| format!("{count} {fault}"));
+        faults.chain((self.wins == 0).then(|| "nobody won".into())).collect()
     }
 
     pub fn judgement(&self) -> String {
-        if self.faults().is_empty() { "clean".into() } else { self.faults().join(", ") }
+        let others = self.faults_of_other_rounds.iter().map(|fault| format!("{fault} in another round"));
+        let faults: Vec<_> = self.faults().into_iter().chain(others).collect();
+        if faults.is_empty() { "clean".into() } else { faults.join(", ") }
     }
 }

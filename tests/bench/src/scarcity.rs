@@ -37,7 +37,7 @@ pub async fn scarcity(rig: &Rig, rounds: &Rounds) -> Result<()> {
             &format!("{:.2}", measured.seconds),
             &format!("{:.2}", measured.last_success_seconds),
             &whole(measured.per_second()),
-            &whole(verdict.orders as f64),
+            &verdict.as_ref().map_or("-".into(), |verdict| whole(verdict.orders as f64)),
             &measured.latencies.summary(),
             &run.judgement(),
         ]);
@@ -52,5 +52,5 @@ async fn stampede(rig: &Rig, has_nginx: bool, load: Load) -> Result<Run> {
     let crowd = if has_nginx { crowd.aimed_at(Target::local(nginx.port)) } else { crowd };
     let (buyers, before) = (crowd.sign_in(0..BUYERS), Usage::so_far(rig, &app.processes).await);
     let run = Run::end(rig, &app.processes, crowd.rush(load, &buyers).await, &before).await;
-    Ok(Run { verdict: app.audit(&sale, STOCK).await?, ..run })
+    Ok(Run { verdict: Some(app.audit(&sale, STOCK).await?), ..run })
 }

@@ -1,7 +1,9 @@
 //! What each process uses of the machine, as /proc tells it.
 
 use std::{
+    collections::HashMap,
     fs,
+    iter::successors,
     path::{Path, PathBuf},
 };
 
@@ -55,12 +57,17 @@ pub fn memory_mib(process: &Process) -> f64 {
         let sizes = fs::read_to_string(folder.join("smaps_rollup")).ok()?;
         sizes.lines().find_map(|line| line.strip_prefix("Pss:"))?.trim_end_matches("kB").trim().parse::<f64>().ok()
     };
-    members(process).filter_map(kib).sum::<f64>() / 1024.0
+    members(process).into_iter().filter_map(kib).sum::<f64>() / 1024.0
 }
 
-fn members(process: &Process) -> impl Iterator<Item = PathBuf> {
+/// The process and all that descend from it. Its group would not do, since PHP-FPM leaves it.
+fn members(process: &Process) -> Vec<PathBuf> {
     let folders = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.path());
-    folders.filter(|folder| statistics(folder).get(2) == Some(&process.group().into()))
+    let with_parent =
+        |folder: PathBuf| Some((folder.file_name()?.to_str()?.parse().ok()?, *statistics(&folder).get(1)? as u32));
+    let parents: HashMap<u32, u32> = folders.filter_map(with_parent).collect();
+    let descends = |id: &&u32| successors(Some(*id), |id| parents.get(id)).any(|id| *id == process.group());
+    parents.keys().filter(descends).map(|id| format!("/proc/{id}").into()).collect()
 }
 
 /// In user mode and in the kernel.
