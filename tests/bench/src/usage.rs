@@ -66,7 +66,7 @@ fn members(process: &Process) -> Vec<PathBuf> {
     let with_parent =
         |folder: PathBuf| Some((folder.file_name()?.to_str()?.parse().ok()?, *statistics(&folder).get(1)? as u32));
     let parents: HashMap<u32, u32> = folders.filter_map(with_parent).collect();
-    let descends = |id: &&u32| successors(Some(*id), |id| parents.get(id)).any(|id| *id == process.group());
+    let descends = |id: &&u32| successors(Some(*id), |id| parents.get(id)).any(|id| *id == process.id());
     parents.keys().filter(descends).map(|id| format!("/proc/{id}").into()).collect()
 }
 

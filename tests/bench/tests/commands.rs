@@ -37,4 +37,9 @@ async fn a_race_shows_one_audited_row_for_each_chosen_design() {
     let audited = printed.lines().filter(|line| line.ends_with("| clean |"));
     let designs: Vec<_> = audited.filter_map(|line| line.split('|').nth(1)).map(str::trim).collect();
     assert!(is_ok && designs == ["Stampede, bulk", "floor"] && printed.contains("Round 2: floor"), "{printed}");
+
+    // Every server has memory and uses the processor, so a zero means that its process was not found.
+    let floor: Vec<Vec<_>> =
+        printed.lines().filter(|line| line.starts_with("| floor")).map(|line| line.split(" | ").collect()).collect();
+    assert!(floor[0][6] != "0" && floor[1][1] != "0", "{printed}");
 }

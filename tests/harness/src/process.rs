@@ -50,7 +50,11 @@ impl Process {
         Ok(())
     }
 
-    pub fn group(&self) -> u32 {
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    fn group(&self) -> u32 {
         self.watchdog.id()
     }
 
