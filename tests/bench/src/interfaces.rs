@@ -24,7 +24,7 @@ const EXPIRIES: usize = 5000;
 const SECONDS_EACH: u64 = 3;
 
 pub async fn interfaces(rig: &Rig) -> Result<()> {
-    for (orders, sales, is_portable) in [(1_000_000, 1, false), (1000, 1, false), (1000, 1000, false), (1000, 1, true)]
+    for (orders, sales, is_portable) in [(1000, 1, false), (1000, 1000, false), (1_000_000, 1, false), (1000, 1, true)]
     {
         let edition = if is_portable { "portable" } else { "standard" };
         let title = format!("Orders: {orders}. Sales: {sales}. The {edition} edition, with instances held to 64 MiB");
