@@ -1,21 +1,20 @@
 //! What the workers do by themselves: expiry and webhooks.
 
-use std::{ops::Range, time::Instant};
+use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use futures::future::join;
-use harness::{mysql, receiver::Receiver, sale::Sale, sleep_ms};
+use harness::{mysql, receiver::Receiver, sale::Sale};
 
 use crate::{
     crowd::Crowd,
     report::{row, table, whole},
-    rig::{Rig, Stampede, until},
+    rig::{Rig, Stampede, seconds_until, until},
     slow_log::{longest_call_ms, reset_slow_log},
 };
 
 const HOLDS: usize = 100_000;
 const EVENTS: usize = 20_000;
-const PATIENCE_SECONDS: u64 = 300;
 
 pub async fn background(rig: &Rig) -> Result<()> {
     table("Background work", &["Job", "Seconds", "Each second", "Longest Redis call, ms"]);
@@ -58,8 +57,8 @@ pub async fn rates(
     mysql::run(&app.mysql_url, fill_outbox).await?;
     doom_holds(app, sale, crowd, buyers).await?;
     let delivery = async {
-        seconds_until(async || shop.count() > 0).await?;
-        seconds_until(async || shop.count() >= count).await
+        seconds_until("the first webhook", async || Ok(shop.count() > 0)).await?;
+        seconds_until("the last webhook", async || Ok(shop.count() >= count)).await
     };
     let (expiry, delivery) = app.with_scheduler(join(seconds_to_expire(rig, app, sale, count), delivery)).await;
     Ok([count as f64 / expiry?, count as f64 / delivery?])
@@ -79,14 +78,5 @@ async fn seconds_to_expire(rig: &Rig, app: &Stampede, sale: &Sale, holds: usize)
         .await?;
     // The drain knows of a real end in advance. Of this one it would hear only at its next sweep.
     rig.redis.ask::<()>(&["SADD", "stampede:{_}:wanted", &sale.id]).await?;
-    seconds_until(async || sale.available().await >= available).await
-}
-
-async fn seconds_until(is_done: impl AsyncFn() -> bool) -> Result<f64> {
-    let started = Instant::now();
-    while !is_done().await {
-        ensure!(started.elapsed().as_secs() < PATIENCE_SECONDS, "the background work was not done in time");
-        sleep_ms(10).await;
-    }
-    Ok(started.elapsed().as_secs_f64())
+    seconds_until("the holds to expire", async || Ok(sale.available().await >= available)).await
 }

@@ -129,11 +129,15 @@ impl Stampede {
 
 /// Waits until the query gives 1.
 pub async fn until(mysql_url: &str, query: &str) -> Result<()> {
-    for _ in 0..30_000 {
-        if mysql::run(mysql_url, query).await? == [["1"]] {
-            return Ok(());
-        }
+    seconds_until(query, async || Ok(mysql::run(mysql_url, query).await? == [["1"]])).await.map(drop)
+}
+
+pub async fn seconds_until(what: &str, is_done: impl AsyncFn() -> Result<bool>) -> Result<f64> {
+    const PATIENCE_SECONDS: u64 = 300;
+    let started = Instant::now();
+    while !is_done().await? {
+        ensure!(started.elapsed().as_secs() < PATIENCE_SECONDS, "waited in vain for: {what}");
         sleep_ms(10).await;
     }
-    anyhow::bail!("waited in vain for: {query}")
+    Ok(started.elapsed().as_secs_f64())
 }

@@ -25,13 +25,13 @@ pub struct Usage {
 impl Usage {
     /// `processes` are the server and then its workers.
     pub async fn so_far(rig: &Rig, processes: &[Process]) -> Self {
-        let of_groups = |processes: &[Process]| processes.iter().flat_map(members).map(|folder| time_us(&folder)).sum();
+        let time_of = |processes: &[Process]| processes.iter().flat_map(members).map(|folder| time_us(&folder)).sum();
         let (server, workers) = processes.split_at(1);
         let times_us = [
-            of_groups(server),
-            of_groups(workers),
-            of_groups(rig.redis.process.as_slice()),
-            of_groups(rig.mysql.process.as_slice()),
+            time_of(server),
+            time_of(workers),
+            time_of(rig.redis.process.as_slice()),
+            time_of(rig.mysql.process.as_slice()),
             time_us(Path::new("/proc/self")),
         ];
         let counts: String = rig.redis.ask(&["INFO", "commandstats"]).await.unwrap_or_default();
