@@ -69,6 +69,13 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn a_jwt_has_its_known_value() {
+        let known = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJleHAiOjE4MTMzMjAwMDAsInN1YiI6ImFubiIsInNhbGVzIjpbImRyb3AiXX0.\
+                     MUfdK6nJUmETafTEvJ4HH0gAFlSWxT1W6JzAIWexo98";
+        assert_eq!(sign("secret", "ann", "drop", 1_813_320_000_000), known);
+    }
+
     proptest! {
         #![proptest_config(crate::domain::seeded())]
         #[test]

@@ -62,6 +62,12 @@ mod tests {
     }
 
     #[test]
+    fn a_signature_has_its_known_value() {
+        let signer = Signer::new("whsec_a2tra2tra2tra2tra2tra2tra2tra2tr").unwrap();
+        assert_eq!(signer.signature("evt_1", 1_813_320_000, "{}"), "v1,9moUaLx9q6Itoc6LAgopvT9ngcR8soyQzxeFOag/xjk=");
+    }
+
+    #[test]
     fn a_weak_secret_signs_nothing() {
         for secret in ["", "whsec_", "whsec_c2hvcnQ=", "whsec_not base64 though it is certainly long enough"] {
             assert!(Signer::new(secret).is_none(), "{secret}");

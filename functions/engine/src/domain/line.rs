@@ -93,6 +93,14 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn a_list_has_its_known_hashes() {
+        let mut line = Line::new("seed".into());
+        assert_eq!(["a", "b", "c"].map(|ticket| line.enter(ticket)), [0, 1, 2]);
+        assert_eq!(line.seed_hash, "19b25856e1c150ca834cffc8b59b23adbd0ec0389e58eb22b3b64768098d002b");
+        assert_eq!(line.list_hash, "b3856c4fb139217c0ed06ffef451267b2485fa6e5b7087a5062dbd7accb9b88a");
+    }
+
     proptest! {
         #![proptest_config(crate::domain::seeded())]
         #[test]

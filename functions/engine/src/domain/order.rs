@@ -146,6 +146,12 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn ids_have_their_known_values() {
+        assert_eq!(derive_id(&["key", "drop", "ann", "first"]), "747442bb2003410d3aefe97066925ee8");
+        assert_eq!(derive_id(&["refund", "drop", "pay-1"]), "9d3b038e53ed9d44193d46dab3e50517");
+    }
+
     proptest! {
         #![proptest_config(crate::domain::seeded())]
         #[test]

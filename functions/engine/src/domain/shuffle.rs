@@ -66,6 +66,14 @@ mod tests {
         assert!(chi_squared * 0.9 < 135.0, "{chi_squared}");
     }
 
+    /// No place is stored, so any other result would reorder the lines that exist.
+    #[test]
+    fn places_have_their_known_values() {
+        let (small, large) = (Shuffle::new("seed", "list", 10), Shuffle::new("seed", "list", 1_000_000));
+        assert_eq!(std::array::from_fn(|number| small.place_of(number as u32)), [5, 0, 2, 7, 6, 9, 3, 1, 4, 8]);
+        assert_eq!([0, 1, 999_999].map(|number| large.place_of(number)), [815_952, 282_725, 645_158]);
+    }
+
     proptest! {
         #![proptest_config(crate::domain::seeded())]
         #[test]

@@ -56,6 +56,14 @@ mod tests {
 
     use super::*;
 
+    /// Stored orders have these ids, and a retry after an upgrade must find them.
+    #[test]
+    fn a_token_and_its_order_id_have_their_known_values() {
+        let token = Token::issue("key", "drop", "安", 0x0123_4567_89ab_cdef, 1_813_320_000_000);
+        assert_eq!(token.text(), "0123456789abcdef000001a6324b6200fe6f8e5832b7b63151f23ecb0dae8b1a");
+        assert_eq!(token.order_id("drop", "安"), "addc9a5f533ec4323e17496d3285c1a3");
+    }
+
     proptest! {
         #![proptest_config(crate::domain::seeded())]
         #[test]
