@@ -1,7 +1,7 @@
 //! Commits claims to the ledger, ends holds and restores gates.
 
 #[spin_sdk::redis_subscriber]
-async fn on_bell(_: Vec<u8>) -> Result<(), std::convert::Infallible> {
+async fn on_bell(_: Vec<u8>) -> Result<(), String> {
     engine::work::drain::run(platform::app()).await;
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Delivers webhooks and alerts.
 
 #[spin_sdk::redis_subscriber]
-async fn on_bell(_: Vec<u8>) -> Result<(), std::convert::Infallible> {
+async fn on_bell(_: Vec<u8>) -> Result<(), String> {
     engine::work::notify::run(platform::app()).await;
     Ok(())
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use engine::domain::allow_list;
 
-use crate::{api::Api, process::Process, root, tools::Runtime};
+use crate::{api::Api, process::Process, root, runtime::Runtime};
 
 const HTTP_COMPONENTS: [&str; 5] = ["token", "purchase", "storefront", "admin", "site"];
 pub const WORKERS: [&str; 2] = ["drain", "notify"];

@@ -2,47 +2,29 @@
 
 pub mod api;
 pub mod app;
-pub mod classics;
 pub mod mysql;
 pub mod nginx;
-pub mod package;
-pub mod process;
 pub mod proxy;
 pub mod receiver;
 pub mod redis_group;
 pub mod redis_server;
 pub mod sale;
 pub mod stack;
-pub mod tools;
 
 use std::{
-    fs,
     net::TcpListener,
-    path::{Path, PathBuf},
     sync::{
         LazyLock,
         atomic::{AtomicU32, Ordering},
     },
-    time::{Duration, Instant},
 };
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use tempfile::TempDir;
-
-/// Far beyond what any step needs, so that a slow machine fails no test.
-const PATIENCE: Duration = Duration::from_secs(60);
-
-/// A path in the checkout.
-pub fn root(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("the harness is two folders deep").join(path)
-}
-
-/// On the checkout's disk, since the system's temporary folder may be in memory and sync nothing.
-pub fn scratch() -> Result<TempDir> {
-    fs::create_dir_all(root("target/scratch"))?;
-    Ok(tempfile::Builder::new().prefix("").tempdir_in(root("target/scratch"))?)
-}
+pub use tools::{
+    process, programs, root, runtime, scratch,
+    waiting::{eventually, sleep_ms, wait_for},
+};
 
 /// Below the range that the system gives to clients, so that nothing takes a port while its server restarts.
 pub fn free_port() -> u16 {
@@ -62,28 +44,4 @@ pub fn random_secret() -> String {
 
 pub fn now_ms() -> i64 {
     jiff::Timestamp::now().as_millisecond()
-}
-
-pub async fn sleep_ms(ms: u64) {
-    tokio::time::sleep(Duration::from_millis(ms)).await;
-}
-
-/// Tries until `attempt` gives something.
-pub async fn wait_for<T, Attempt>(what: &str, mut attempt: impl FnMut() -> Attempt) -> Result<T>
-where
-    Attempt: Future<Output = Option<T>>,
-{
-    let started = Instant::now();
-    while started.elapsed() < PATIENCE {
-        if let Some(outcome) = attempt().await {
-            return Ok(outcome);
-        }
-        sleep_ms(25).await;
-    }
-    bail!("waited in vain for {what}")
-}
-
-/// For tests: waits until `holds` does, and fails if it never will.
-pub async fn eventually<Check: Future<Output = bool>>(what: &str, holds: impl Fn() -> Check) {
-    wait_for(what, || async { holds().await.then_some(()) }).await.unwrap();
 }

@@ -12,7 +12,7 @@ use mysql_async::{Conn, prelude::Queryable};
 use crate::{
     free_port,
     process::{Process, Signal},
-    tools,
+    programs,
 };
 
 pub struct MysqlServer {
@@ -39,7 +39,7 @@ impl MysqlServer {
 
     /// Also after `kill`, with the data that it had.
     pub async fn start(&mut self) -> Result<()> {
-        let (program, log, data) = (tools::MYSQL.path()?, self.folder.join("mysql.log"), self.folder.join("data"));
+        let (program, log, data) = (programs::MYSQL.path()?, self.folder.join("mysql.log"), self.folder.join("data"));
         if !data.exists() {
             self.initialize(&program, &log).await?;
             fs::rename(self.folder.join("new"), data)?;

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result};
 use tokio::net::TcpStream;
 
-use crate::{free_port, process::Process, root, tools};
+use crate::{free_port, process::Process, programs, root};
 
 pub struct Nginx {
     pub port: u16,
@@ -33,7 +33,7 @@ impl Nginx {
         let servers: Vec<_> = upstream_ports.iter().map(|port| server.replace("3001", &port.to_string())).collect();
         fs::write(folder.join("upstreams.conf"), servers.join("\n"))?;
 
-        let mut nginx = tools::NGINX.command()?;
+        let mut nginx = programs::NGINX.command()?;
         let user = if nix::unistd::geteuid().is_root() { "user root;" } else { "" };
         nginx.args(["-e", "stderr", "-g", &format!("daemon off; {user}"), "-p"]).arg(&folder);
         let process = Process::start(nginx.arg("-c").arg(folder.join("nginx.conf")), Some(&folder.join("start.log")))?;
@@ -46,7 +46,7 @@ impl Nginx {
 pub async fn make_certificate(folder: &Path) -> Result<()> {
     let arguments = "req -x509 -newkey rsa:2048 -nodes -days 2 -keyout key.pem -out certificate.pem -subj /CN=localhost \
                      -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
-    let mut openssl = tools::OPENSSL.command()?;
+    let mut openssl = programs::OPENSSL.command()?;
     Process::run(openssl.args(arguments.split_whitespace()).current_dir(folder), Some(&folder.join("openssl.log")))
         .await
 }

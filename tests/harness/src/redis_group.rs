@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use redis::{ErrorKind, FromRedisValue};
+use redis::FromRedisValue;
 
 use crate::{eventually, free_port, proxy::Proxy, random_secret, redis_server::RedisServer};
 
@@ -100,7 +100,7 @@ impl RedisGroup {
     pub async fn owner(&self, key: &str) -> usize {
         for (index, node) in self.nodes.iter().enumerate() {
             match node.server.ask::<()>(&["EXISTS", key]).await {
-                Err(error) if error.kind() == ErrorKind::Moved || error.is_io_error() => {}
+                Err(error) if error.redirect_node().is_some() || error.is_io_error() => {}
                 _ => return index,
             }
         }

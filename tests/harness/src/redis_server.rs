@@ -8,12 +8,12 @@ use std::{
 
 use anyhow::Result;
 pub use redis::Value;
-use redis::{FromRedisValue, RedisResult};
+use redis::{AsyncConnectionConfig, FromRedisValue, RedisResult};
 
 use crate::{
     free_port,
     process::{Process, Signal},
-    tools,
+    programs,
 };
 
 pub struct RedisServer {
@@ -29,7 +29,7 @@ pub struct RedisServer {
 impl RedisServer {
     pub fn new(folder: &Path, password: &str) -> Result<Self> {
         fs::create_dir_all(folder.join("data"))?;
-        let (program, settings) = (tools::REDIS.path()?, String::new());
+        let (program, settings) = (programs::REDIS.path()?, String::new());
         Ok(Self {
             port: free_port(),
             program,
@@ -108,6 +108,8 @@ impl RedisServer {
 }
 
 pub async fn ask<T: FromRedisValue>(url: &str, words: &[&str]) -> RedisResult<T> {
-    let mut connection = redis::Client::open(url)?.get_multiplexed_async_connection().await?;
+    // The driver's own deadlines are too short for a busy machine.
+    let patient = AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
+    let mut connection = redis::Client::open(url)?.get_multiplexed_async_connection_with_config(&patient).await?;
     redis::cmd(words[0]).arg(&words[1..]).query_async(&mut connection).await
 }

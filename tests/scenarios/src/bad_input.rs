@@ -1,7 +1,7 @@
 //! Wrong input gets the problem that the API names, and changes nothing.
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
-use hmac::{Hmac, Mac};
+use hmac::{Hmac, KeyInit, Mac};
 
 use crate::prelude::*;
 

@@ -6,7 +6,6 @@ mod bad_input;
 mod bulk;
 mod buying;
 mod chaos;
-mod classics;
 mod crashes;
 mod degradation;
 mod export;

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use harness::{sale::Buyer, tools};
+use harness::{programs, sale::Buyer};
 
 use crate::prelude::*;
 
@@ -106,7 +106,7 @@ async fn windows_and_limits_follow_the_clock_of_redis() {
     stack.http.clear();
     for (port, skew) in stack.api.ports.clone().into_iter().zip(["+300s", "-300s"]) {
         let mut app = stack.app.clone();
-        app.wrapper = vec![tools::FAKETIME.path().unwrap(), "-f".into(), skew.into()];
+        app.wrapper = vec![programs::FAKETIME.path().unwrap(), "-f".into(), skew.into()];
         app.environment.push(("DONT_FAKE_MONOTONIC", "1".into()));
         stack.http.insert(port, app.start_http(port).await.unwrap());
     }

@@ -36,7 +36,7 @@ async fn becomes(buyers: &[Buyer], expected: &str) {
 
 /// Written from docs/line.md alone. It moves the whole list a round at a time, where the engine follows one index.
 fn order_from(seed: &str, tickets: Vec<String>) -> Vec<String> {
-    let hash = |text: &str| format!("{:x}", Sha256::digest(text));
+    let hash = |text: &str| hex::encode(Sha256::digest(text));
     let list_hash = tickets.iter().fold(hash(seed), |so_far, ticket| hash(&(so_far + ticket)));
     let (key, mut order) = (Sha256::digest(format!("{seed}{list_hash}")).to_vec(), tickets);
     let count = order.len();
@@ -69,7 +69,7 @@ async fn anyone_can_work_out_the_order_from_the_proof() {
     eventually("a late place", async || place(&late).await["position"] == 151).await;
     let (first, rest) = (proof("limit=100").await, proof("after=100").await);
     assert_eq!((&first["next"], &rest["next"]), (&json!("100"), &Value::Null));
-    assert_eq!(format!("{:x}", Sha256::digest(text(&first["seed"]))), promised["seed_hash"]);
+    assert_eq!(hex::encode(Sha256::digest(text(&first["seed"]))), promised["seed_hash"]);
     let tickets = [&first, &rest]
         .iter()
         .flat_map(|page| page["data"].as_array().unwrap())

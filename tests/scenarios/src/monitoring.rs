@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use harness::{free_port, process::Process, root, tools};
+use harness::{free_port, process::Process, programs, root};
 
 use crate::prelude::*;
 
@@ -34,7 +34,7 @@ async fn prometheus_scrapes_the_metrics_and_raises_the_shipped_alerts() {
     .unwrap();
     fs::copy(root("deploy/prometheus/alerts.yml"), folder.join("alerts.yml")).unwrap();
     fs::write(folder.join("admin_token"), &stack.api.admin_token).unwrap();
-    let mut command = tools::PROMETHEUS.command().unwrap();
+    let mut command = programs::PROMETHEUS.command().unwrap();
     command.arg(format!("--web.listen-address=127.0.0.1:{port}")).current_dir(folder);
     let _prometheus = Process::start(&mut command, Some(&folder.join("prometheus.log"))).unwrap();
 

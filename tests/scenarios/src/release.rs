@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use harness::{api::Api, free_port, package, process::Process, root};
+use harness::{api::Api, free_port, process::Process, root};
 use wasmparser::{Parser, Payload};
 
 use crate::prelude::*;
@@ -11,7 +11,7 @@ use crate::prelude::*;
 async fn dev_up_sells_the_demo_item_stops_cleanly_and_keeps_its_data() {
     let (state, port) = (harness::scratch().unwrap(), free_port());
     let start = async || {
-        let mut up = Command::new(root("target/debug/dev"));
+        let mut up = Command::new(root("target/debug/xtask"));
         up.arg("up").env("PORT", port.to_string()).env("STATE_DIR", state.path());
         let up =
             up.env_remove("ADMIN_TOKEN").env_remove("BUYER_SECRET").env_remove("REDIS_URL").env_remove("MYSQL_URL");
@@ -37,12 +37,15 @@ async fn dev_up_sells_the_demo_item_stops_cleanly_and_keeps_its_data() {
 #[tokio::test]
 async fn the_archive_makes_a_sale_outside_the_checkout() {
     let elsewhere = tempfile::tempdir().unwrap();
-    let archive = package::write(elsewhere.path()).await.unwrap();
+    let mut package = Command::new(root("target/debug/xtask"));
+    Process::run(package.args(["package", "--into"]).arg(elsewhere.path()), None).await.unwrap();
+    let name = concat!("stampede-", env!("CARGO_PKG_VERSION"));
+    let archive = format!("{name}.tar.gz");
     Process::run(Command::new("tar").arg("-xzf").arg(&archive).current_dir(elsewhere.path()), None).await.unwrap();
 
     for is_portable in [false, true] {
         let mut plan = Plan::new().await;
-        plan.0.app.manifest = elsewhere.path().join(package::NAME).join("spin.toml");
+        plan.0.app.manifest = elsewhere.path().join(name).join("spin.toml");
         if is_portable {
             plan.0.app.make_portable();
         }
@@ -59,7 +62,7 @@ fn the_portable_edition_asks_for_nothing_beyond_spin_2() {
             Payload::Version { .. } => depth += 1,
             Payload::End(_) => depth -= 1,
             Payload::ComponentImportSection(section) if depth == 1 => {
-                imports.extend(section.into_iter().map(|import| import.unwrap().name.0))
+                imports.extend(section.into_iter().map(|import| import.unwrap().name.name))
             }
             _ => {}
         }

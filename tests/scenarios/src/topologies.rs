@@ -6,8 +6,9 @@ use harness::{
     free_port,
     nginx::make_certificate,
     process::Process,
+    programs,
     redis_group::{Node, RedisGroup},
-    redis_server, scratch, tools,
+    redis_server, scratch,
 };
 
 use crate::prelude::*;
@@ -122,7 +123,7 @@ async fn sentinel_fails_over_in_mid_sale() {
     let watch = format!("sentinel monitor shop 127.0.0.1 {master_port} 1\nsentinel auth-pass shop {password}");
     fs::write(&settings, format!("bind 127.0.0.1\nport {port}\n{watch}\nsentinel down-after-milliseconds shop 2000\n"))
         .unwrap();
-    let (mut command, url) = (tools::REDIS.command().unwrap(), format!("redis://127.0.0.1:{port}"));
+    let (mut command, url) = (programs::REDIS.command().unwrap(), format!("redis://127.0.0.1:{port}"));
     let sentinel =
         Process::start(command.arg(settings).arg("--sentinel"), Some(&folder.path().join("sentinel.log"))).unwrap();
     let knows_replica =
@@ -179,7 +180,7 @@ async fn redis_over_tls() {
 
 #[tokio::test]
 async fn valkey() {
-    let stack = on_single(async |node, _| node.server.program = tools::VALKEY.path().unwrap()).await.start().await;
+    let stack = on_single(async |node, _| node.server.program = programs::VALKEY.path().unwrap()).await.start().await;
     assert_eq!(stack.redis.nodes[0].server.info("server_name").await, "valkey");
     makes_a_sale_and_recovers(&stack).await;
 }

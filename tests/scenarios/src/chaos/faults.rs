@@ -1,7 +1,7 @@
 //! What goes wrong.
 
 use harness::{mysql::MysqlServer, process::Signal};
-use rand::{Rng, rngs::StdRng, seq::IndexedRandom};
+use rand::{RngExt, rngs::StdRng, seq::IndexedRandom};
 
 use crate::prelude::*;
 

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use rand::{Rng, SeedableRng, rngs::StdRng};
+use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use super::history::{Ask, History, answer_in};
 use crate::prelude::*;

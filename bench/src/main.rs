@@ -1,0 +1,110 @@
+//! `./dev bench`. docs/performance.md has the method and the figures.
+
+mod background;
+mod classics;
+mod crowd;
+mod interfaces;
+mod line;
+mod load;
+mod race;
+mod rehearsal;
+mod report;
+mod rig;
+mod rivals;
+mod rounds;
+mod run;
+mod scarcity;
+mod slow_log;
+mod steady;
+mod usage;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use harness::runtime::Runtime;
+
+use crate::{rig::Rig, rounds::Rounds};
+
+/// With no command it runs race, scarcity and latency.
+#[derive(Parser)]
+#[command(bin_name = "./dev bench")]
+struct Arguments {
+    #[command(subcommand)]
+    part: Option<Part>,
+}
+
+#[derive(Subcommand)]
+enum Part {
+    /// Orders committed a second, beside every rival.
+    Race {
+        #[command(flatten)]
+        rounds: Rounds,
+        #[arg(long, default_value_t = race::BUYERS)]
+        buyers: usize,
+    },
+    /// 100,000 buyers for 1,000 units, beside every rival.
+    Scarcity(Rounds),
+    /// Reply and confirmation times at half of peak load.
+    Latency,
+    /// 10,000 connections behind nginx.
+    Connections,
+    /// Each interface at 1,000 and 1,000,000 orders, with 1,000 sales, and in the portable edition.
+    Interfaces,
+    /// Expiry and webhooks.
+    Background,
+    /// A line of 1,000,000.
+    Line,
+    /// Memory over ten minutes.
+    Soak,
+    /// Every part above.
+    All,
+    /// Sends a crowd to your own deployment.
+    Rehearse(rehearsal::Rehearsal),
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let (race, scarcity) =
+        (Part::Race { rounds: Rounds::default(), buyers: race::BUYERS }, Part::Scarcity(Rounds::default()));
+    harness::allow_many_sockets()?;
+    let parts = match Arguments::parse().part {
+        Some(Part::Rehearse(plan)) => return rehearsal::rehearse(&plan).await,
+        None => vec![race, scarcity, Part::Latency],
+        Some(Part::All) => {
+            vec![
+                race,
+                scarcity,
+                Part::Latency,
+                Part::Connections,
+                Part::Interfaces,
+                Part::Background,
+                Part::Line,
+                Part::Soak,
+            ]
+        }
+        Some(part) => vec![part],
+    };
+    if parts
+        .iter()
+        .any(|part| matches!(part, Part::Race { rounds, .. } | Part::Scarcity(rounds) if rivals::BASELINES.iter().any(|name| rounds.has(name))))
+    {
+        rivals::check_baselines()?;
+    }
+    if matches!(Runtime::find(), Runtime::TestHost) {
+        println!("These figures come from the test host, not from Spin. Do not publish them.");
+    }
+    let rig = Rig::start().await?;
+    for part in parts {
+        match part {
+            Part::Race { rounds, buyers } => race::race(&rig, buyers, &rounds).await?,
+            Part::Scarcity(rounds) => scarcity::scarcity(&rig, &rounds).await?,
+            Part::Latency => steady::latency(&rig).await?,
+            Part::Connections => steady::connections(&rig).await?,
+            Part::Interfaces => interfaces::interfaces(&rig).await?,
+            Part::Background => background::background(&rig).await?,
+            Part::Line => line::line(&rig).await?,
+            Part::Soak => steady::soak(&rig).await?,
+            Part::All | Part::Rehearse(_) => unreachable!("both were replaced above"),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! `./dev test`: format, lints and every test.
+
+use std::{fs, time::Instant};
+
+use anyhow::Result;
+use clap::ValueEnum;
+use tools::root;
+
+use crate::{
+    browser, control, lint, scenarios,
+    steps::{announce, build_classics, cargo, prepare_runtime, run_in_root},
+};
+
+/// docs/deployment.md lists the same.
+const BEYOND_PORTABLE: [(&str, &str); 5] = [
+    ("a_hung_redis", "no deadline or breaker on a store"),
+    ("a_hung_mysql", "no deadline or breaker on a store"),
+    ("the_crowd_sends_no_query_to_mysql", "polls do the drain's work"),
+    ("a_receiver_that_hangs", "a slow webhook holds up the request that sends it"),
+    ("holds_expire_with_no_traffic", "no timed work without traffic or a scheduler"),
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Only this stage.
+    stage: Option<Stage>,
+    /// Only tests whose names hold this.
+    filter: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Stage {
+    Lint,
+    Unit,
+    Scenarios,
+    /// The scenarios on a Redis Cluster of three shards.
+    Cluster,
+    /// The scenarios on the portable edition.
+    Portable,
+    Browser,
+    /// The benchmark's commands, on small crowds.
+    Bench,
+    /// Only when named: the chaos test must fail on a copy of the source that lacks the ledger's guard.
+    Control,
+}
+
+pub async fn run(options: Options) -> Result<()> {
+    let (runtime, filter) = (prepare_runtime().await?, options.filter.as_deref());
+    let is_chosen = |stage: &&Stage| options.stage.map_or(**stage != Stage::Control, |only| only == **stage);
+    for &stage in Stage::value_variants().iter().filter(is_chosen) {
+        announce(&format!("{stage:?}"));
+        let started = Instant::now();
+        match stage {
+            Stage::Lint => lint::run().await?,
+            Stage::Unit => cargo(&["test", "--package", "engine"]).await?,
+            Stage::Scenarios => run_in_root(&mut scenarios::command("standard", filter, &[])).await?,
+            Stage::Cluster => {
+                run_in_root(&mut scenarios::command("cluster", filter, &[("chaos::", "it rolls one server back")]))
+                    .await?
+            }
+            Stage::Portable => run_in_root(&mut scenarios::command("portable", filter, &BEYOND_PORTABLE)).await?,
+            Stage::Browser => browser::test(filter).await?,
+            Stage::Bench => {
+                build_classics().await?;
+                cargo(&[&["test", "--package", "bench", "--", "--test-threads=1"], filter.as_slice()].concat()).await?
+            }
+            Stage::Control => control::run().await?,
+        }
+        announce(&format!("{stage:?} passed in {} s", started.elapsed().as_secs()));
+    }
+    if options.stage.is_none() {
+        let _ = fs::remove_dir_all(root("target/scratch"));
+    }
+    announce(&format!("All passed on {}", runtime.name()));
+    Ok(())
+}
