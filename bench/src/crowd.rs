@@ -40,8 +40,7 @@ impl Crowd {
     /// Each buyer's header.
     pub fn sign_in(&self, buyers: Range<usize>) -> Vec<String> {
         let expires_ms = now_ms() + 86_400_000;
-        let sign =
-            |buyer| engine::domain::buyer::sign(&self.buyer_secret, &format!("buyer-{buyer}"), &self.sale, expires_ms);
+        let sign = |buyer| domain::jwt::sign(&self.buyer_secret, &format!("buyer-{buyer}"), &self.sale, expires_ms);
         buyers.map(|buyer| bearer(&sign(buyer))).collect()
     }
 

@@ -86,7 +86,7 @@ async fn measure(rig: &Rig, app: &Stampede, shop: &Receiver, orders: usize, sale
     let [expiries, webhooks] = background::rates(rig, app, (&sale, &crowd), shop, buyers).await?;
     row(&["Expiry, holds/s", &whole(expiries)]);
     row(&["Webhooks/s", &whole(webhooks)]);
-    sale.settled().await;
+    sale.audited_units().await;
     Ok(())
 }
 

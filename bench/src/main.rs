@@ -2,6 +2,7 @@
 
 mod background;
 mod classics;
+mod cost;
 mod crowd;
 mod interfaces;
 mod line;
@@ -43,6 +44,8 @@ enum Part {
     },
     /// 100,000 buyers for 1,000 units, beside every rival.
     Scarcity(Rounds),
+    /// Processor time for each order, beside the released commit.
+    Cost(Rounds),
     /// Reply and confirmation times at half of peak load.
     Latency,
     /// 10,000 connections behind nginx.
@@ -73,6 +76,7 @@ async fn main() -> Result<()> {
             vec![
                 race,
                 scarcity,
+                Part::Cost(Rounds::default()),
                 Part::Latency,
                 Part::Connections,
                 Part::Interfaces,
@@ -97,6 +101,7 @@ async fn main() -> Result<()> {
         match part {
             Part::Race { rounds, buyers } => race::race(&rig, buyers, &rounds).await?,
             Part::Scarcity(rounds) => scarcity::scarcity(&rig, &rounds).await?,
+            Part::Cost(rounds) => cost::cost(&rig, &rounds).await?,
             Part::Latency => steady::latency(&rig).await?,
             Part::Connections => steady::connections(&rig).await?,
             Part::Interfaces => interfaces::interfaces(&rig).await?,

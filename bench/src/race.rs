@@ -1,6 +1,7 @@
 //! Every design side by side, with stock for all.
 
 use anyhow::Result;
+use harness::app::App;
 
 use crate::{
     crowd::MINIMAL,
@@ -8,7 +9,7 @@ use crate::{
     report::{chart, row, table, whole},
     rig::Rig,
     rivals::{self, BASELINES, CLASSICS, FLOOR},
-    rounds::Rounds,
+    rounds::{ROUNDS, Rounds},
     run::Run,
     usage::{self, Usage},
 };
@@ -22,17 +23,18 @@ const PROBE_PAUSE_MS: u64 = 100;
 
 const PLAIN: &str = "Stampede";
 const WITH_BODY: &str = "Stampede, replies with a body";
-const WITH_TOKEN_STEP: &str = "Stampede, with the token step";
-const BULK: &str = "Stampede, bulk";
+pub const WITH_TOKEN_STEP: &str = "Stampede, with the token step";
+pub const BULK: &str = "Stampede, bulk";
 
 pub async fn race(rig: &Rig, buyers: usize, rounds: &Rounds) -> Result<()> {
     let names = [&[PLAIN, WITH_BODY, WITH_TOKEN_STEP, BULK][..], &BASELINES, &CLASSICS].concat();
     let run = async |name: &str| match name {
-        PLAIN | WITH_BODY | WITH_TOKEN_STEP | BULK => stampede(rig, name, buyers).await,
+        PLAIN | WITH_BODY | WITH_TOKEN_STEP | BULK => stampede(rig, name, buyers, |_| {}).await,
         "nginx-batch" | FLOOR => rivals::run(rig, name, buyers, Load::of(buyers)).await,
         _ => rivals::run(rig, name, SLOW_BUYERS, Load::of(SLOW_BUYERS).within(SLOW_SECONDS)).await,
     };
-    let runs = rounds.run(&names, &[&[PLAIN, BULK, FLOOR][..], &BASELINES].concat(), Run::order_rate, run).await?;
+    let runs =
+        rounds.run(&names, (&[&[PLAIN, BULK, FLOOR][..], &BASELINES].concat(), ROUNDS), Run::order_rate, run).await?;
     show(&runs);
     if runs.len() < names.len() {
         return Ok(());
@@ -53,7 +55,7 @@ pub async fn race(rig: &Rig, buyers: usize, rounds: &Rounds) -> Result<()> {
     chart("Orders committed to MySQL a second, one hot item", &rates)
 }
 
-fn show(runs: &[(&str, Run)]) {
+pub fn show(runs: &[(&str, Run)]) {
     let columns = ["Design", "Committed/s", "Wins/s", "Refusals/s", "p50 / p99 ms", "Confirmed, ms", "MiB", "Audit"];
     table("Stock for every buyer", &columns);
     for (name, run) in runs {
@@ -76,8 +78,8 @@ fn show(runs: &[(&str, Run)]) {
     }
 }
 
-async fn stampede(rig: &Rig, way: &str, buyers: usize) -> Result<Run> {
-    let app = rig.stampede(|_| {}).await?;
+pub async fn stampede(rig: &Rig, way: &str, buyers: usize, adjust: impl FnOnce(&mut App)) -> Result<Run> {
+    let app = rig.stampede(adjust).await?;
     let (sale, crowd) = app.open_sale("drop", 2 * buyers).await;
     let (signed_in, load) = (crowd.sign_in(0..buyers), Load::of(buyers));
     let requests = match way {

@@ -89,7 +89,7 @@ impl Stampede {
 
     /// Fails unless the app's audit and a count of the rows both find exactly `orders`.
     pub async fn audit(&self, sale: &Sale, orders: usize) -> Result<classics::Verdict> {
-        sale.settled().await;
+        sale.audited_units().await;
         let rows = format!("stampede_orders WHERE sale = '{}' AND status = 'confirmed'", sale.id);
         let verdict = classics::audit(&self.mysql_url, &rows, orders).await?;
         ensure!(

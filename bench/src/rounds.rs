@@ -4,22 +4,16 @@ use anyhow::{Result, ensure};
 
 use crate::{report::whole, run::Run};
 
-const ROUNDS: usize = 3;
+pub const ROUNDS: usize = 3;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Rounds {
     /// Runs only the rows whose names end in one of these, such as Stampede,bulk,floor.
     #[arg(long, value_delimiter = ',')]
     only: Vec<String>,
-    /// How often to run each design that a ratio is taken from.
-    #[arg(long, default_value_t = ROUNDS)]
-    rounds: usize,
-}
-
-impl Default for Rounds {
-    fn default() -> Self {
-        Self { only: Vec::new(), rounds: ROUNDS }
-    }
+    /// How often to run each design that a ratio is taken from. [default: 3, and 5 for cost]
+    #[arg(long)]
+    rounds: Option<usize>,
 }
 
 impl Rounds {
@@ -31,13 +25,13 @@ impl Rounds {
     pub async fn run(
         &self,
         names: &[&'static str],
-        repeated: &[&str],
+        (repeated, usual_rounds): (&[&str], usize),
         rate: fn(&Run) -> f64,
         run: impl AsyncFn(&str) -> Result<Run>,
     ) -> Result<Vec<(&'static str, Run)>> {
         let mut designs: Vec<_> = names.iter().filter(|name| self.has(name)).map(|name| (*name, Vec::new())).collect();
         ensure!(!designs.is_empty(), "--only names none of these: {}", names.join("; "));
-        for round in 1..=self.rounds.max(1) {
+        for round in 1..=self.rounds.unwrap_or(usual_rounds).max(1) {
             for (name, runs) in designs.iter_mut().filter(|(name, _)| round == 1 || repeated.contains(name)) {
                 let run = run(name).await?;
                 eprintln!("==> Round {round}: {name}, {} a second, {}", whole(rate(&run)), run.judgement());

@@ -9,7 +9,7 @@ use crate::{
     report::{row, table, whole},
     rig::Rig,
     rivals::{self, BASELINES, CLASSICS},
-    rounds::Rounds,
+    rounds::{ROUNDS, Rounds},
     run::Run,
     usage::Usage,
 };
@@ -25,7 +25,8 @@ pub async fn scarcity(rig: &Rig, rounds: &Rounds) -> Result<()> {
         BEHIND_NGINX | ALONE => stampede(rig, name == BEHIND_NGINX, load).await,
         _ => rivals::run(rig, name, STOCK, load).await,
     };
-    let runs = rounds.run(&names, &[BEHIND_NGINX, "nginx-batch"], |run| run.measured.per_second(), run).await?;
+    let runs =
+        rounds.run(&names, (&[BEHIND_NGINX, "nginx-batch"], ROUNDS), |run| run.measured.per_second(), run).await?;
 
     let columns =
         ["Design", "Buyers answered", "Seconds", "Last win, s", "Answers/s", "Orders", "p50 / p99 ms", "Audit"];

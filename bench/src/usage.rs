@@ -1,18 +1,12 @@
 //! What each process uses of the machine, as /proc tells it.
 
-use std::{
-    collections::HashMap,
-    fs,
-    iter::successors,
-    path::{Path, PathBuf},
-};
+use std::{collections::HashMap, iter::successors};
 
 use harness::process::Process;
+use procfs::process::{self as proc, all_processes};
 
 use crate::{report::whole, rig::Rig};
 
-/// /proc counts processor time in hundredths of a second.
-const TICK_US: f64 = 10_000.0;
 pub const COLUMNS: [&str; 7] = ["Server", "Workers", "Redis", "MySQL", "Load", "All", "Scripts an order"];
 
 /// Microseconds of processor time for each of the first five `COLUMNS`, and the scripts that Redis ran.
@@ -25,14 +19,14 @@ pub struct Usage {
 impl Usage {
     /// `processes` are the server and then its workers.
     pub async fn so_far(rig: &Rig, processes: &[Process]) -> Self {
-        let time_of = |processes: &[Process]| processes.iter().flat_map(members).map(|folder| time_us(&folder)).sum();
+        let time_of = |processes: &[Process]| processes.iter().flat_map(members).map(|member| time_us(&member)).sum();
         let (server, workers) = processes.split_at(1);
         let times_us = [
             time_of(server),
             time_of(workers),
             time_of(rig.redis.process.as_slice()),
             time_of(rig.mysql.process.as_slice()),
-            time_us(Path::new("/proc/self")),
+            proc::Process::myself().map_or(0.0, |load| time_us(&load)),
         ];
         let counts: String = rig.redis.ask(&["INFO", "commandstats"]).await.unwrap_or_default();
         let scripts = counts.split_once("cmdstat_evalsha:calls=").and_then(|(_, rest)| rest.split_once(','));
@@ -44,8 +38,12 @@ impl Usage {
         Self { times_us, scripts: self.scripts - earlier.scripts }
     }
 
+    pub fn total_us(&self) -> f64 {
+        self.times_us.iter().sum()
+    }
+
     pub fn for_each_of(&self, orders: usize) -> Vec<String> {
-        let times_us = self.times_us.into_iter().chain([self.times_us.iter().sum()]);
+        let times_us = self.times_us.into_iter().chain([self.total_us()]);
         let scripts = format!("{:.2}", self.scripts / orders as f64);
         times_us.map(|us| whole(us / orders as f64)).chain([scripts]).collect()
     }
@@ -53,31 +51,21 @@ impl Usage {
 
 /// The proportional set size of a process and its children.
 pub fn memory_mib(process: &Process) -> f64 {
-    let kib = |folder: PathBuf| {
-        let sizes = fs::read_to_string(folder.join("smaps_rollup")).ok()?;
-        sizes.lines().find_map(|line| line.strip_prefix("Pss:"))?.trim_end_matches("kB").trim().parse::<f64>().ok()
+    let bytes = |member: proc::Process| {
+        member.smaps_rollup().ok()?.memory_map_rollup.0.first()?.extension.map.get("Pss").copied()
     };
-    members(process).into_iter().filter_map(kib).sum::<f64>() / 1024.0
+    members(process).into_iter().filter_map(bytes).sum::<u64>() as f64 / f64::from(1 << 20)
 }
 
 /// The process and all that descend from it. Its group would not do, since PHP-FPM leaves it.
-fn members(process: &Process) -> Vec<PathBuf> {
-    let folders = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.path());
-    let with_parent =
-        |folder: PathBuf| Some((folder.file_name()?.to_str()?.parse().ok()?, *statistics(&folder).get(1)? as u32));
-    let parents: HashMap<u32, u32> = folders.filter_map(with_parent).collect();
-    let descends = |id: &&u32| successors(Some(*id), |id| parents.get(id)).any(|id| *id == process.id());
-    parents.keys().filter(descends).map(|id| format!("/proc/{id}").into()).collect()
+fn members(process: &Process) -> Vec<proc::Process> {
+    let all: Vec<_> = all_processes().into_iter().flatten().flatten().collect();
+    let parents: HashMap<_, _> = all.iter().filter_map(|member| Some((member.pid, member.stat().ok()?.ppid))).collect();
+    let descends = |id: i32| successors(Some(&id), |id| parents.get(id)).any(|id| id.cast_unsigned() == process.id());
+    all.into_iter().filter(|member| descends(member.pid)).collect()
 }
 
-/// In user mode and in the kernel.
-fn time_us(folder: &Path) -> f64 {
-    statistics(folder).iter().skip(11).take(2).sum::<f64>() * TICK_US
-}
-
-/// The fields of `stat` that follow the program's name. A process that has just ended has none.
-fn statistics(folder: &Path) -> Vec<f64> {
-    let stat = fs::read_to_string(folder.join("stat")).unwrap_or_default();
-    let fields = stat.rsplit_once(") ").map_or("", |(_, fields)| fields);
-    fields.split(' ').map(|field| field.parse().unwrap_or(0.0)).collect()
+/// In user mode and in the kernel. A process that has just ended has none.
+fn time_us(member: &proc::Process) -> f64 {
+    member.stat().map_or(0.0, |stat| (stat.utime + stat.stime) as f64 * 1e6 / procfs::ticks_per_second() as f64)
 }

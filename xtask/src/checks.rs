@@ -8,7 +8,7 @@ use tools::root;
 
 use crate::{
     browser, control, lint, scenarios,
-    steps::{announce, build_classics, cargo, prepare_runtime, run_in_root},
+    steps::{announce, build_classics, cargo, prepare_runtime},
 };
 
 /// docs/deployment.md lists the same.
@@ -52,13 +52,10 @@ pub async fn run(options: Options) -> Result<()> {
         let started = Instant::now();
         match stage {
             Stage::Lint => lint::run().await?,
-            Stage::Unit => cargo(&["test", "--package", "engine"]).await?,
-            Stage::Scenarios => run_in_root(&mut scenarios::command("standard", filter, &[])).await?,
-            Stage::Cluster => {
-                run_in_root(&mut scenarios::command("cluster", filter, &[("chaos::", "it rolls one server back")]))
-                    .await?
-            }
-            Stage::Portable => run_in_root(&mut scenarios::command("portable", filter, &BEYOND_PORTABLE)).await?,
+            Stage::Unit => unit().await?,
+            Stage::Scenarios => scenarios::run("standard", filter, &[]).await?,
+            Stage::Cluster => scenarios::run("cluster", filter, &[("chaos::", "it rolls one server back")]).await?,
+            Stage::Portable => scenarios::run("portable", filter, &BEYOND_PORTABLE).await?,
             Stage::Browser => browser::test(filter).await?,
             Stage::Bench => {
                 build_classics().await?;
@@ -73,4 +70,9 @@ pub async fn run(options: Options) -> Result<()> {
     }
     announce(&format!("All passed on {}", runtime.name()));
     Ok(())
+}
+
+async fn unit() -> Result<()> {
+    let packages = ["api", "domain", "gate", "host", "xtask"].map(|package| ["--package", package]);
+    cargo(&[&["test"], packages.as_flattened()].concat()).await
 }

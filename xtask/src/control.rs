@@ -7,7 +7,7 @@ use tools::{process::Process, root};
 
 use crate::{
     scenarios,
-    steps::{announce, run_in_root},
+    steps::{announce, building, run_in_root},
 };
 
 pub async fn run() -> Result<()> {
@@ -20,21 +20,19 @@ pub async fn run() -> Result<()> {
     )
     .await?;
     for (file, guard, no_guard) in [
-        ("crates/engine/src/ledger/claims.rs", "admission.admit(&claim)", "admission.admit(&claim).or(Ok(()))"),
+        ("crates/ledger/src/claims.rs", "guard.admit(&claim)", "guard.admit(&claim).or(Ok(()))"),
         ("migrations/0001_sales_and_orders.sql", " AND held + sold <= stock", ""),
     ] {
         let source = fs::read_to_string(copy.join(file))?;
         ensure!(source.contains(guard), "{file} no longer holds {guard}");
         fs::write(copy.join(file), source.replace(guard, no_guard))?;
     }
-    let mut build = Command::new("cargo");
-    build.args(["build", "--release", "--target", "wasm32-wasip2", "--package", "*-component"]);
+    let mut build = building(&copy, "wasm32-wasip2", &["*-component".into()]);
     // Its speed does not matter, and its build is much shorter so.
-    build.envs(
-        [("LTO", "off"), ("OPT_LEVEL", "1"), ("CODEGEN_UNITS", "16")]
-            .map(|(name, value)| (format!("CARGO_PROFILE_RELEASE_{name}"), value)),
-    );
-    Process::run(build.env("CARGO_TARGET_DIR", copy.join("target")).current_dir(&copy), None).await?;
+    for (setting, value) in [("LTO", "off"), ("OPT_LEVEL", "1"), ("CODEGEN_UNITS", "16")] {
+        build.env(format!("CARGO_PROFILE_RELEASE_{setting}"), value);
+    }
+    Process::run(&mut build, None).await?;
 
     fs::write(&log, "")?;
     let mut chaos = scenarios::command("standard", Some("chaos::"), &[]);

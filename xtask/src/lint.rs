@@ -6,15 +6,16 @@ use anyhow::{Result, ensure};
 use tools::{programs, root};
 
 use crate::{
-    browser,
+    browser, import_cycles,
     steps::{cargo, run_in_root},
 };
 
-const LUA: &str = "crates/engine/src/gate/lua";
+const LUA: &str = "crates/gate/lua";
 const SHELL_SCRIPTS: [&str; 4] = ["dev", ".ci/run", "deploy/run-worker", "bench/baselines/serve"];
 
 pub async fn run() -> Result<()> {
     run_in_root(Command::new("cargo").args(["fmt", "--all", "--check"])).await?;
+    import_cycles::check()?;
     run_in_root(programs::STYLUA.command()?.args(["--check", LUA])).await?;
     run_in_root(programs::SELENE.command()?.arg(LUA)).await?;
     run_in_root(programs::SHELLCHECK.command()?.args(SHELL_SCRIPTS)).await?;

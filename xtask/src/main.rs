@@ -3,8 +3,10 @@
 mod browser;
 mod checks;
 mod control;
+mod import_cycles;
 mod lint;
 mod package;
+mod released;
 mod scenarios;
 mod steps;
 mod up;
@@ -56,6 +58,9 @@ async fn main() -> ExitCode {
 async fn bench(arguments: &[String]) -> Result<()> {
     prepare_runtime().await?;
     build_classics().await?;
+    if arguments.first().is_some_and(|part| ["cost", "all"].contains(&part.as_str())) {
+        released::build().await?;
+    }
     cargo(&["build", "--package", "bench"]).await?;
     Process::run(Command::new(root("target/debug/bench")).args(arguments), None).await
 }

@@ -41,3 +41,12 @@ pub async fn build_classics() -> Result<()> {
 pub fn as_given(path: &Path) -> PathBuf {
     env::var_os("DEV_CALLED_FROM").map_or_default(PathBuf::from).join(path)
 }
+
+/// The command that builds components in another copy of the source.
+pub fn building(copy: &Path, target: &str, packages: &[String]) -> Command {
+    let mut build = Command::new("cargo");
+    build.args(["build", "--locked", "--release", "--target", target]);
+    build.args(packages.iter().map(|package| format!("--package={package}")));
+    build.env("CARGO_TARGET_DIR", copy.join("target")).current_dir(copy);
+    build
+}

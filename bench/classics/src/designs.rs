@@ -2,12 +2,10 @@
 
 use std::{cell::RefCell, pin::pin};
 
-use engine::{
-    host::{Host, MysqlConnection},
-    problem::{Code, Result},
-    value::Value,
-};
+use domain::problem::{Code, Result};
 use futures::future::{Either, select};
+use host::{Platform, value::Value};
+use ledger::MysqlConnection;
 use platform::Spin;
 
 use crate::stores::{ask, own_redis, redis, transaction};

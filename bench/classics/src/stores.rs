@@ -1,28 +1,21 @@
-//! Kept connections and variables, so that no design loses for want of them.
+//! Kept connections, so that no design loses for want of them.
 
-use std::{cell::RefCell, collections::HashMap, rc::Rc};
+use std::{cell::RefCell, rc::Rc};
 
-use anyhow::Result;
-use engine::{
-    host::{Host, MysqlConnection, RedisConnection},
-    value::Value,
-};
+use anyhow::{Result, anyhow};
+use gate::{RedisConnection, RedisDriver};
+use host::value::Value;
+use ledger::{MysqlConnection, MysqlDriver};
 use platform::Spin;
 
 thread_local! {
-    static VARIABLES: RefCell<HashMap<&'static str, String>> = RefCell::default();
     static SHARED_REDIS: RefCell<Option<Rc<dyn RedisConnection>>> = RefCell::default();
     static IDLE_REDIS: RefCell<Vec<Box<dyn RedisConnection>>> = RefCell::default();
     static IDLE_MYSQL: RefCell<Vec<Box<dyn MysqlConnection>>> = RefCell::default();
 }
 
-pub async fn variable(name: &'static str) -> Result<String> {
-    if let Some(known) = VARIABLES.with_borrow(|known| known.get(name).cloned()) {
-        return Ok(known);
-    }
-    let value = Spin.variable(name).await?;
-    VARIABLES.with_borrow_mut(|known| known.insert(name, value.clone()));
-    Ok(value)
+async fn variable(name: &'static str) -> Result<Rc<str>> {
+    platform::engine().host.variable(name).await.map_err(|problem| anyhow!(problem.detail))
 }
 
 /// Gives the first value of the reply.

@@ -1,19 +1,19 @@
 //! The engine's ports on WASI 0.2.0, for Fermyon Cloud and Spin 3. Every call blocks, and each request has an instance
 //! to itself.
 
-mod host;
 mod messages;
+mod ports;
 mod stores;
 
 use std::rc::Rc;
 
-use engine::{
-    app::App,
-    handlers::{self, ADMIN, PURCHASE, STOREFRONT, TOKEN},
-    work::inline,
+use api::{
+    Router,
+    routes::{ADMIN, PURCHASE, STOREFRONT, TOKEN},
 };
 pub use wasi;
 use wasi::http::types::{IncomingRequest, Method, ResponseOutparam};
+use work::{Engine, inline};
 
 /// Makes the crate the portable edition's one component.
 #[macro_export]
@@ -37,11 +37,11 @@ macro_rules! http_component {
 
 pub fn handle(request: IncomingRequest, out: ResponseOutparam) {
     // This target has no standard error stream of its own, so a panic would leave no word.
-    std::panic::set_hook(Box::new(|panic| host::write_line(&panic.to_string())));
-    futures::executor::block_on(serve(App::start(host::Spin), request, out));
+    std::panic::set_hook(Box::new(|panic| ports::write_line(&panic.to_string())));
+    futures::executor::block_on(serve(Engine::start(ports::Spin), request, out));
 }
 
-async fn serve(app: &'static App, request: IncomingRequest, out: ResponseOutparam) {
+async fn serve(engine: &'static Engine, request: IncomingRequest, out: ResponseOutparam) {
     let method = match request.method() {
         Method::Get => "GET",
         Method::Head => "HEAD",
@@ -52,13 +52,13 @@ async fn serve(app: &'static App, request: IncomingRequest, out: ResponseOutpara
     };
     let (target, tables) =
         (request.path_with_query().unwrap_or_default(), [TOKEN, PURCHASE, STOREFRONT, ADMIN, pages::SITE]);
-    let reply = handlers::respond(app, &tables, method, &target, Rc::new(messages::SpinRequest(request))).await;
+    let reply = Router::new(engine, &tables).respond(method, &target, Rc::new(messages::SpinRequest(request))).await;
 
     // A host may stop the instance once it has replied. Polls therefore work first, and nothing else waits for work.
     let works = target.starts_with("/api/") || target == "/readyz";
-    let has_swept = works && method == "GET" && inline::drain_if_due(app).await;
+    let has_swept = works && method == "GET" && inline::drain_if_due(engine).await;
     messages::reply(out, reply).await;
-    if has_swept || (works && method != "GET" && inline::drain_if_due(app).await) {
-        inline::deliver(app).await;
+    if has_swept || (works && method != "GET" && inline::drain_if_due(engine).await) {
+        inline::deliver(engine).await;
     }
 }

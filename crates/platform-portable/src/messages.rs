@@ -1,11 +1,8 @@
 //! Requests, replies and webhooks in the types of WASI 0.2.
 
 use anyhow::{Context, Result, anyhow, bail};
+use api::{Body, Incoming, Reply};
 use async_trait::async_trait;
-use engine::{
-    handlers::{Body, Incoming, Reply},
-    work::notify::SEND_DEADLINE_MS,
-};
 use futures::StreamExt;
 use wasi::{
     http::{
@@ -17,6 +14,7 @@ use wasi::{
     },
     io::streams::{OutputStream, StreamError},
 };
+use work::notify::SEND_DEADLINE_MS;
 
 const READ_BYTES: u64 = 65_536;
 

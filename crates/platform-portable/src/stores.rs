@@ -2,10 +2,9 @@
 
 use anyhow::{Result, anyhow, bail};
 use async_trait::async_trait;
-use engine::{
-    host::{MysqlConnection, RedisConnection},
-    value::Value,
-};
+use gate::RedisConnection;
+use host::value::Value;
+use ledger::MysqlConnection;
 use spin_sdk::{
     mysql::{self, DbValue, ParameterValue},
     redis::{self, Error, RedisParameter, RedisResult},

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use anyhow::{Context, Result};
+use api::Incoming;
 use async_trait::async_trait;
-use engine::handlers::Incoming;
 use spin_sdk::wasip3::{
     http::types::{Fields, Request},
     wit_bindgen::StreamResult,

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, bail};
 use async_trait::async_trait;
-use engine::{host::MysqlConnection, value::Value};
+use host::value::Value;
+use ledger::MysqlConnection;
 use spin_sdk::mysql::{self, DbValue, ParameterValue};
 
 pub struct Connection(mysql::Connection);

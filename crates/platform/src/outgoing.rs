@@ -1,7 +1,7 @@
 //! Replies and webhooks, written with the raw WASI types.
 
 use anyhow::{Result, anyhow};
-use engine::handlers::{Body, Reply};
+use api::{Body, Reply};
 use futures::{StreamExt, future::join};
 use spin_sdk::wasip3::{
     self,

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, anyhow};
 use async_trait::async_trait;
-use engine::{host::RedisConnection, value::Value};
+use gate::RedisConnection;
+use host::value::Value;
 use spin_sdk::redis::{self, Error, RedisParameter, RedisResult};
 
 pub struct Connection(redis::Connection);

@@ -1,3 +1,3 @@
 //! Serves the operator's API.
 
-platform::http_component!(engine::handlers::ADMIN);
+platform::http_component!(api::routes::ADMIN);

@@ -2,6 +2,6 @@
 
 #[spin_sdk::redis_subscriber]
 async fn on_bell(_: Vec<u8>) -> Result<(), String> {
-    engine::work::drain::run(platform::app()).await;
+    work::drain::run(platform::engine()).await;
     Ok(())
 }

@@ -1,3 +1,3 @@
 //! Turns a purchase into a claim at the gate.
 
-platform::http_component!(engine::handlers::PURCHASE);
+platform::http_component!(api::routes::PURCHASE);

@@ -1,3 +1,3 @@
 //! Shows sales, and buyers their orders.
 
-platform::http_component!(engine::handlers::STOREFRONT);
+platform::http_component!(api::routes::STOREFRONT);

@@ -1,3 +1,3 @@
 //! Hands out secret purchase URLs.
 
-platform::http_component!(engine::handlers::TOKEN);
+platform::http_component!(api::routes::TOKEN);

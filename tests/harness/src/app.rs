@@ -9,15 +9,19 @@ use std::{
 
 use anyhow::{Context, Result};
 use base64::{Engine, engine::general_purpose::STANDARD};
-use engine::domain::allow_list;
+use host::allow_list;
 
 use crate::{api::Api, process::Process, root, runtime::Runtime};
 
-const HTTP_COMPONENTS: [&str; 5] = ["token", "purchase", "storefront", "admin", "site"];
+pub const HTTP_COMPONENTS: [&str; 5] = ["token", "purchase", "storefront", "admin", "site"];
 pub const WORKERS: [&str; 2] = ["drain", "notify"];
 /// deploy/systemd has the same, and docs/performance.md the reasons.
 pub const TUNING: &str = "--max-instance-reuse-count 20..300 --max-instance-concurrent-reuse-count 128";
 pub const TUNING_VARIABLE: (&str, &str) = ("SPIN_WASMTIME_LINEAR_MEMORY_KEEP_RESIDENT", "0");
+
+/// The commit that wrote format 1, and where `./dev test` builds it.
+pub const RELEASED_COMMIT: &str = "f2a1739";
+pub const RELEASED_FOLDER: &str = "target/released";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Edition {
@@ -61,6 +65,15 @@ impl App {
         self.edition = Edition::Portable;
         self.manifest.set_file_name("spin.portable.toml");
         self.flags.clear();
+        if let Some(spin) = env::var_os("STAMPEDE_PORTABLE_SPIN") {
+            self.runtime = Runtime::Spin(spin.into());
+        }
+    }
+
+    /// The standard edition of `RELEASED_COMMIT`, with the same variables.
+    pub fn released(&self) -> Self {
+        let manifest = root(RELEASED_FOLDER).join("spin.toml");
+        Self { manifest, variables: self.variables.clone(), ..Self::new("", "", self.log.as_deref()) }
     }
 
     pub fn set(&mut self, name: &'static str, value: impl Into<String>) -> &mut Self {

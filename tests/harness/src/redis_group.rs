@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use redis::FromRedisValue;
 
-use crate::{eventually, free_port, proxy::Proxy, random_secret, redis_server::RedisServer};
+use crate::{eventually, free_port, proxy::Proxy, random_secret, redis_server::RedisServer, sale::Sale};
 
 const SLOTS: usize = 16_384;
 
@@ -95,6 +95,20 @@ impl RedisGroup {
     /// Asks the node that has the command's key.
     pub async fn ask<T: FromRedisValue>(&self, words: &[&str]) -> T {
         self.nodes[self.owner(words[1]).await].server.ask(words).await.unwrap()
+    }
+
+    /// Runs Lua with `key` as `KEYS[1]`, for records that are not text.
+    pub async fn eval(&self, key: &str, script: &str) {
+        self.nodes[self.owner(key).await].server.ask::<()>(&["EVAL", script, "1", key]).await.unwrap();
+    }
+
+    /// Sets one of the counts that a sale's gate keeps for the item 42.
+    pub async fn falsify_item(&self, sale: &Sale, count: &str, value: i64) {
+        let script = format!(
+            "local form, item = cmsgpack.unpack(redis.call('HGET', KEYS[1], 'item:42')) item.{count} = {value} \
+             redis.call('HSET', KEYS[1], 'item:42', cmsgpack.pack(form, item))"
+        );
+        self.eval(&sale.key("gate"), &script).await;
     }
 
     pub async fn owner(&self, key: &str) -> usize {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{Api, Reply, Request},
-    now_ms, wait_for,
+    eventually, now_ms, wait_for,
 };
 
 const CROWD_CONNECTIONS: usize = 128;
@@ -68,6 +68,19 @@ impl Sale {
         self
     }
 
+    /// Creates a sale that has a line. `count` buyers join before its start, and are given back in the order of their places.
+    pub async fn line_up(self, count: usize) -> (Self, Vec<Buyer>) {
+        let mut sale = self.with(&json!({"starts_at": in_seconds(600.0)})).create().await;
+        crowd(count, async |buyer| sale.buyer(buyer).request("POST", "/line").await.expect(201)).await;
+        sale.drained().await;
+        sale.edit(&json!({"starts_at": in_seconds(0.0)})).await;
+        eventually("the shuffle", async || sale.buyer(0).place().await["position"].is_number()).await;
+        let mut places =
+            crowd(count, async |buyer| (sale.buyer(buyer).place().await["position"].as_u64(), sale.buyer(buyer))).await;
+        places.sort_by_key(|(position, _)| *position);
+        (sale, places.into_iter().map(|(_, buyer)| buyer).collect())
+    }
+
     pub async fn edit(&mut self, changes: &Value) {
         *self = self.clone().with(changes);
         self.put().insist().await.expect(200);
@@ -87,7 +100,7 @@ impl Sale {
 
     pub fn buyer(&self, id: impl std::fmt::Display) -> Buyer {
         let id = id.to_string();
-        let jwt = engine::domain::buyer::sign(&self.api.buyer_secret, &id, &self.id, now_ms() + 86_400_000);
+        let jwt = domain::jwt::sign(&self.api.buyer_secret, &id, &self.id, now_ms() + 86_400_000);
         Buyer { sale: self.clone(), id, jwt }
     }
 
@@ -118,8 +131,8 @@ impl Sale {
     /// One unit for each of these numbered buyers, through the bulk endpoint.
     pub async fn sell_to(&self, buyers: std::ops::Range<usize>) {
         for first in buyers.clone().step_by(1000) {
-            let wish = |buyer: usize| json!({"buyer": format!("buyer-{buyer}"), "key": "first"});
-            let orders: Vec<_> = (first..buyers.end.min(first + 1000)).map(wish).collect();
+            let order = |buyer: usize| json!({"buyer": format!("buyer-{buyer}"), "key": "first"});
+            let orders: Vec<_> = (first..buyers.end.min(first + 1000)).map(order).collect();
             let answers = self.admin("POST", "/orders").json(&json!({"orders": orders})).insist().await.expect(200);
             assert!(
                 answers["data"].as_array().unwrap().iter().all(|answer| answer["id"].is_string()),
@@ -143,7 +156,7 @@ impl Sale {
     }
 
     /// Gives the units available, held and sold once nothing is pending, and fails unless the audit is clean.
-    pub async fn settled(&self) -> [i64; 3] {
+    pub async fn audited_units(&self) -> [i64; 3] {
         self.drained().await;
         let audit = self.audit().await;
         assert_eq!(
@@ -159,6 +172,10 @@ impl Buyer {
     /// `rest` is what follows the sale's path.
     pub fn request(&self, method: &str, rest: &str) -> Request {
         self.sale.api.request(method, &self.sale.path(rest)).bearer(&self.jwt)
+    }
+
+    pub async fn place(&self) -> Value {
+        self.request("GET", "/line").insist().await.expect(200)
     }
 
     pub fn ask_token(&self) -> Request {

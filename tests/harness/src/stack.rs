@@ -121,10 +121,7 @@ impl Plan {
 
     pub async fn start(self) -> Stack {
         let Self(mut stack) = self;
-        stack.start_workers();
-        stack.start_http().await.unwrap();
-        stack.api.admin("POST", "/migrate").insist().await.expect(200);
-        stack.start_ticker();
+        stack.launch().await;
         stack
     }
 }
@@ -132,6 +129,14 @@ impl Plan {
 impl Stack {
     pub async fn start() -> Self {
         Plan::new().await.start().await
+    }
+
+    /// Starts every process, and migrates.
+    pub async fn launch(&mut self) {
+        self.start_workers();
+        self.start_http().await.unwrap();
+        self.api.admin("POST", "/migrate").insist().await.expect(200);
+        self.start_ticker();
     }
 
     pub fn is_portable(&self) -> bool {

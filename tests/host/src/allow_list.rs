@@ -14,9 +14,10 @@ struct Entry {
 }
 
 impl AllowList {
-    /// As in Spin, an empty entry is passed over and one bad entry voids the whole list.
-    pub fn new(entries: &[String]) -> Self {
-        let parsed: Option<_> = entries.iter().filter(|text| !text.is_empty()).map(|text| Entry::parse(text)).collect();
+    /// As in Spin, one bad entry voids the whole list. Only from Spin 4.1 is an empty one passed over.
+    pub fn new(entries: &[String], is_spin_3: bool) -> Self {
+        let parsed: Option<_> =
+            entries.iter().filter(|text| is_spin_3 || !text.is_empty()).map(|text| Entry::parse(text)).collect();
         Self(parsed.unwrap_or_default())
     }
 
@@ -64,7 +65,7 @@ mod tests {
     use super::*;
 
     fn list(entries: &[&str]) -> AllowList {
-        AllowList::new(&entries.iter().map(|entry| entry.to_string()).collect::<Vec<_>>())
+        AllowList::new(&entries.iter().map(|entry| entry.to_string()).collect::<Vec<_>>(), false)
     }
 
     #[test]
@@ -82,5 +83,8 @@ mod tests {
         for bad in ["redis://:password@localhost:6379", "redis://localhost:6379/0", "redis://a:1,redis://b:1"] {
             assert!(!list(&["mysql://localhost:3306", bad]).allows("mysql://localhost:3306"), "{bad}");
         }
+        assert!(
+            !AllowList::new(&["mysql://localhost:3306".into(), String::new()], true).allows("mysql://localhost:3306")
+        );
     }
 }

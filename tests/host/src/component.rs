@@ -1,4 +1,4 @@
-//! Compiles components, links their imports, and makes the state that one instance sees.
+//! Compiles components, and links their imports.
 
 use std::{
     collections::HashMap,
@@ -10,19 +10,16 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use bytes::Bytes;
-use http_body_util::{BodyExt, combinators::UnsyncBoxBody};
 use wasmtime::{
     Config, Engine, Store,
-    component::{Component, ComponentType, InstancePre, Linker, Lower, ResourceTable},
+    component::{Component, InstancePre, Linker},
 };
-use wasmtime_wasi::{TrappableError, WasiCtx, WasiCtxView, WasiView};
-use wasmtime_wasi_http::{
-    WasiHttpCtx,
-    p3::{self, RequestOptions, WasiHttpCtxView, WasiHttpHooks, WasiHttpView, bindings::http::types::ErrorCode},
-};
+use wasmtime_wasi_http::p3;
 
-use crate::{allow_list::AllowList, manifest::ComponentSettings, outbound_mysql, outbound_redis, portable};
+use crate::{
+    allow_list::AllowList, instance::InstanceState, manifest::ComponentSettings, outbound_mysql, outbound_redis,
+    portable,
+};
 
 pub struct Loader(Linker<InstanceState>);
 
@@ -30,32 +27,6 @@ pub struct Loaded {
     pub pre: InstancePre<InstanceState>,
     allowed: Arc<AllowList>,
     variables: Arc<HashMap<String, String>>,
-}
-
-pub struct InstanceState {
-    pub table: ResourceTable,
-    pub outbound: Outbound,
-    /// Held while a MySQL connection opens.
-    pub mysql_opening: Arc<tokio::sync::Mutex<()>>,
-    variables: Arc<HashMap<String, String>>,
-    wasi: WasiCtx,
-    pub http: WasiHttpCtx,
-}
-
-pub struct Outbound(pub Arc<AllowList>);
-
-#[derive(ComponentType, Lower)]
-#[component(variant)]
-#[expect(dead_code, reason = "the type must list every case of the interface")]
-pub enum VariableError {
-    #[component(name = "invalid-name")]
-    InvalidName(String),
-    #[component(name = "undefined")]
-    Undefined(String),
-    #[component(name = "provider")]
-    Provider(String),
-    #[component(name = "other")]
-    Other(String),
 }
 
 impl Loader {
@@ -79,9 +50,12 @@ impl Loader {
     }
 
     pub fn load(&self, settings: &ComponentSettings) -> Result<Loaded> {
+        let component = self.compile(&settings.source)?;
+        // A component for the older interfaces gets the habits of the hosts that it is meant for.
+        let is_spin_3 = component.component_type().get_import(self.0.engine(), "fermyon:spin/redis@2.0.0").is_some();
         Ok(Loaded {
-            pre: self.0.instantiate_pre(&self.compile(&settings.source)?)?,
-            allowed: Arc::new(AllowList::new(&settings.allowed_outbound_hosts)),
+            pre: self.0.instantiate_pre(&component)?,
+            allowed: Arc::new(AllowList::new(&settings.allowed_outbound_hosts, is_spin_3)),
             variables: Arc::new(settings.variables.clone()),
         })
     }
@@ -105,53 +79,6 @@ impl Loader {
 
 impl Loaded {
     pub fn new_store(&self) -> Store<InstanceState> {
-        let state = InstanceState {
-            table: ResourceTable::new(),
-            outbound: Outbound(self.allowed.clone()),
-            mysql_opening: Arc::default(),
-            variables: self.variables.clone(),
-            wasi: WasiCtx::builder().inherit_stderr().build(),
-            http: WasiHttpCtx::new(),
-        };
-        Store::new(self.pre.engine(), state)
-    }
-}
-
-impl InstanceState {
-    pub fn variable(&self, name: String) -> Result<String, VariableError> {
-        self.variables.get(&name).cloned().ok_or(VariableError::Undefined(name))
-    }
-}
-
-impl WasiView for InstanceState {
-    fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
-    }
-}
-
-impl WasiHttpView for InstanceState {
-    fn http(&mut self) -> WasiHttpCtxView<'_> {
-        WasiHttpCtxView { hooks: &mut self.outbound, table: &mut self.table, ctx: &mut self.http }
-    }
-}
-
-type Body = UnsyncBoxBody<Bytes, ErrorCode>;
-type Transfer = Box<dyn Future<Output = Result<(), ErrorCode>> + Send>;
-
-impl WasiHttpHooks for Outbound {
-    fn send_request(
-        &mut self,
-        request: http::Request<Body>,
-        options: Option<RequestOptions>,
-        _: Transfer,
-    ) -> Box<dyn Future<Output = Result<(http::Response<Body>, Transfer), TrappableError<ErrorCode>>> + Send> {
-        let allowed = self.0.allows(&request.uri().to_string());
-        Box::new(async move {
-            if !allowed {
-                return Err(ErrorCode::HttpRequestDenied.into());
-            }
-            let (response, transfer) = p3::default_send_request(request, options).await?;
-            Ok((response.map(BodyExt::boxed_unsync), Box::new(transfer) as Transfer))
-        })
+        Store::new(self.pre.engine(), InstanceState::new(self.allowed.clone(), self.variables.clone()))
     }
 }

@@ -36,10 +36,7 @@ use wasmtime_wasi_http::{
     },
 };
 
-use crate::{
-    component::{InstanceState, Loaded},
-    manifest::HttpTrigger,
-};
+use crate::{component::Loaded, instance::InstanceState, manifest::HttpTrigger};
 
 const IDLE_LIFE: Duration = Duration::from_secs(1);
 

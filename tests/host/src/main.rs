@@ -5,6 +5,7 @@
 mod allow_list;
 mod component;
 mod http_trigger;
+mod instance;
 mod manifest;
 mod outbound_mysql;
 mod outbound_redis;

@@ -12,7 +12,7 @@ use wasmtime::component::{
     Accessor, ComponentType, FutureReader, Lift, Linker, LinkerInstance, Lower, Resource, ResourceType, StreamReader,
 };
 
-use crate::component::InstanceState;
+use crate::instance::InstanceState;
 
 /// Declares a variant of the interface. Its three value types share these cases and differ in the last ones.
 macro_rules! interface_type {

@@ -3,7 +3,7 @@
 use redis::{Value, aio::MultiplexedConnection};
 use wasmtime::component::{ComponentType, Lift, Linker, LinkerInstance, Lower, Resource, ResourceType};
 
-use crate::component::InstanceState;
+use crate::instance::InstanceState;
 
 #[derive(Debug, ComponentType, Lift, Lower)]
 #[component(variant)]
@@ -71,7 +71,13 @@ pub fn link_blocking(linker: &mut Linker<InstanceState>) -> wasmtime::Result<()>
     })?;
     interface.func_wrap_async("[method]connection.execute", |store, (connection, command, arguments): Call| {
         let connection = store.data().table.get(&connection).cloned();
-        Box::new(async move { Ok((execute(connection?, &command, arguments).await,)) })
+        // Hosts of this interface may be older than Spin 3.5, which was the first to keep these.
+        let is_kept =
+            |reply: &Reply| !matches!(reply, Reply::Nil) && !matches!(reply, Reply::Status(status) if status == "OK");
+        Box::new(async move {
+            let replies = execute(connection?, &command, arguments).await;
+            Ok((replies.map(|replies| replies.into_iter().filter(is_kept).collect::<Vec<_>>()),))
+        })
     })
 }
 

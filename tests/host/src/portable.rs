@@ -9,7 +9,7 @@ use wasmtime_wasi_http::p2::{
 };
 
 use crate::{
-    component::{InstanceState, Outbound},
+    instance::{InstanceState, Outbound},
     outbound_mysql, outbound_redis,
 };
 

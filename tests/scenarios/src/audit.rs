@@ -34,7 +34,7 @@ async fn each_kind_of_damage_is_named() {
     for index in 0..9 {
         let sale = Sale::draft(&stack.api, &format!("sale-{index}"), 4).create().await;
         sale.sell_to(0..3).await;
-        assert_eq!(sale.settled().await, [1, 3, 0]);
+        assert_eq!(sale.audited_units().await, [1, 3, 0]);
         sales.push((sale.orders().await.remove(1), sale));
     }
     // The drain would mend some of this before the audit saw it.
@@ -65,14 +65,11 @@ async fn each_kind_of_damage_is_named() {
                 ("gate_order", "order", id),
             ),
             5 => (in_gate(&["HDEL", &sale.key("orders"), id]).await, ("gate_order", "order", id)),
-            6 => (in_gate(&["HSET", &sale.key("gate"), "item:42", "59900 4 1 3 0"]).await, ("gate_count", "sku", "42")),
+            6 => (stack.redis.falsify_item(sale, "pending", 1).await, ("gate_count", "sku", "42")),
             7 => (in_gate(&["HDEL", &sale.key("buyers"), "buyer-2"]).await, ("gate_buyer", "buyer", "buyer-2")),
             _ => {
-                let record: String = stack.redis.ask(&["HGET", &sale.key("orders"), id]).await;
-                (
-                    in_gate(&["HSET", &sale.key("orders"), &stray, &record]).await,
-                    ("stray_order", "order", stray.as_str()),
-                )
+                let copy = format!("redis.call('HSET', KEYS[1], '{stray}', redis.call('HGET', KEYS[1], '{id}'))");
+                (stack.redis.eval(&sale.key("orders"), &copy).await, ("stray_order", "order", stray.as_str()))
             }
         }
         .1;
@@ -84,6 +81,6 @@ async fn each_kind_of_damage_is_named() {
 
     for (_, sale) in &sales[4..] {
         sale.admin("POST", "/rebuild").await.expect(200);
-        assert_eq!(sale.settled().await, [1, 3, 0]);
+        assert_eq!(sale.audited_units().await, [1, 3, 0]);
     }
 }

@@ -60,7 +60,7 @@ async fn a_token_or_an_order_serves_only_its_own_buyer() {
     }
     bob.poll(&order).await.refused(404, "order_not_found");
     bob.cancel(&order).await.refused(404, "order_not_found");
-    assert_eq!((sale.settled().await, other.settled().await), ([4, 1, 0], [5, 0, 0]));
+    assert_eq!((sale.audited_units().await, other.audited_units().await), ([4, 1, 0], [5, 0, 0]));
 }
 
 #[tokio::test]
@@ -98,7 +98,7 @@ async fn a_wrong_body_is_refused_by_name() {
     ] {
         assert_eq!(sale.admin("GET", &format!("/orders?{query}")).await.refused(422, "invalid")["field"], field);
     }
-    assert_eq!(sale.settled().await, [5, 0, 0]);
+    assert_eq!(sale.audited_units().await, [5, 0, 0]);
     ann.purchase(&url).body("\r\n").await.expect(202);
 }
 
@@ -137,7 +137,7 @@ async fn what_does_not_exist_is_not_found() {
 async fn every_operators_route_needs_the_admin_token() {
     let stack = Plan::new().await.start_bare().await;
     let buyer = Sale::draft(&stack.api, "drop", 0).buyer("ann");
-    for route in engine::handlers::ADMIN.iter().filter(|route| route.path != "/readyz") {
+    for route in api::routes::ADMIN.iter().filter(|route| route.path != "/readyz") {
         let request = stack.api.request(route.method, &route.path.replace("{sale}", "drop").replace("{id}", "1"));
         request.clone().await.refused(401, "unauthorized");
         request.bearer(&buyer.jwt).await.refused(401, "unauthorized");

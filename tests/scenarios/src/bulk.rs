@@ -26,7 +26,7 @@ async fn each_wish_gets_its_own_answer_and_a_key_acts_as_a_token() {
     let first = send().await;
     assert_eq!(outcomes(&first), "pending pending token_used pending limit_reached invalid pending not_enough_left");
     assert_eq!(first[0], first[1]);
-    assert_eq!(sale.settled().await, [1, 3, 0]);
+    assert_eq!(sale.audited_units().await, [1, 3, 0]);
     let again = send().await;
     assert_eq!(outcomes(&again), outcomes(&first).replace("pending", "confirmed"));
     assert_eq!(again[6]["id"], first[6]["id"]);
@@ -46,5 +46,5 @@ async fn a_thousand_at_a_time_and_no_more() {
     let answers: Vec<_> =
         replies.iter().flat_map(|reply| reply.expect(200)["data"].as_array().unwrap().clone()).collect();
     let orders: Vec<_> = answers.into_iter().filter(|answer| answer["code"] != "all_held").collect();
-    assert_eq!((distinct(&orders, "id"), sale.settled().await), (1500, [0, 1500, 0]));
+    assert_eq!((distinct(&orders, "id"), sale.audited_units().await), (1500, [0, 1500, 0]));
 }

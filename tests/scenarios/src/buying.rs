@@ -1,6 +1,6 @@
 //! From a token to a confirmed order.
 
-use engine::domain::token::Token;
+use domain::token::Token;
 
 use crate::prelude::*;
 
@@ -27,7 +27,7 @@ async fn a_buyer_gets_a_token_buys_and_is_confirmed() {
     assert!((900_000..960_000).contains(&(ms(&order["pay_by"]) - ms(&order["created_at"]))));
     assert_eq!(sale.orders().await, std::slice::from_ref(&order));
     assert_eq!(ann.request("GET", "/orders").await.expect(200), json!({"data": [order], "next": null}));
-    assert_eq!(sale.settled().await, [3, 2, 0]);
+    assert_eq!(sale.audited_units().await, [3, 2, 0]);
 }
 
 /// `STAMPEDE_CROWD=100000` runs it at full size.
@@ -41,7 +41,7 @@ async fn a_crowd_over_two_processes_wins_exactly_the_stock() {
     assert_eq!(wins(&replies), buyers / 100);
     replies.iter().filter(|reply| !is_win(reply)).for_each(|reply| drop(reply.refused(409, "all_held")));
 
-    assert_eq!(sale.settled().await, [0, buyers as i64 / 100, 0]);
+    assert_eq!(sale.audited_units().await, [0, buyers as i64 / 100, 0]);
     let rows =
         stack.sql("SELECT COUNT(*), COUNT(DISTINCT buyer), SUM(status = 'confirmed') FROM stampede_orders").await;
     assert_eq!(rows, [vec![(buyers / 100).to_string(); 3]]);
@@ -55,7 +55,7 @@ async fn mixed_quantities_and_items_add_up_to_the_stock() {
     let replies = crowd(400, async |buyer| sale.buyer(buyer).try_for(&choice(buyer)).await).await;
 
     let won: i64 = replies.iter().filter_map(|reply| reply.json["quantity"].as_i64()).sum();
-    assert_eq!((won, sale.settled().await), (35, [0, 35, 0]));
+    assert_eq!((won, sale.audited_units().await), (35, [0, 35, 0]));
 }
 
 #[tokio::test]
@@ -67,7 +67,7 @@ async fn one_buyers_clicks_take_one_unit() {
     let clicks = crowd(500, async |_| ann.try_to_buy().await).await;
     assert_eq!((wins(&clicks), clicks.iter().filter(|reply| reply.code() == "limit_reached").count()), (1, 499));
     assert_eq!(wins(&crowd(120, async |buyer| sale.buyer(buyer).try_to_buy().await).await), 99);
-    assert_eq!(sale.settled().await, [0, 100, 0]);
+    assert_eq!(sale.audited_units().await, [0, 100, 0]);
 }
 
 #[tokio::test]
@@ -87,7 +87,7 @@ async fn winners_who_are_still_queued_are_told_so() {
 
     stack.resume_drain(&sale).await;
     assert_eq!(ann.sees(&claim, "confirmed").await["pay_by"], Value::Null);
-    assert_eq!(sale.settled().await, [0, 0, 1]);
+    assert_eq!(sale.audited_units().await, [0, 0, 1]);
 }
 
 #[tokio::test]
@@ -105,7 +105,7 @@ async fn a_restart_or_a_repeated_put_gives_back_no_claimed_unit() {
     assert_eq!(sale.available().await, 3);
 
     stack.resume_drain(&sale).await;
-    assert_eq!(sale.settled().await, [3, 7, 0]);
+    assert_eq!(sale.audited_units().await, [3, 7, 0]);
 }
 
 #[tokio::test]
@@ -127,7 +127,7 @@ async fn only_an_accepted_purchase_uses_up_a_token() {
     sale.edit(&json!({"ends_at": in_seconds(-1.0)})).await;
     let replay = buy(json!({"sku": "42", "quantity": 1})).await;
     assert_eq!((replay.status, replay.header("location")), (200, minimal.header("location")));
-    assert_eq!(sale.settled().await, [1, 1, 0]);
+    assert_eq!(sale.audited_units().await, [1, 1, 0]);
 }
 
 #[tokio::test]
@@ -170,7 +170,7 @@ async fn buyers_ids_are_compared_byte_for_byte() {
         assert_eq!(order["buyer"], id);
     }
     assert_eq!(stack.api.list("/sales/drop/orders?buyer=ann").await.len(), 1);
-    assert_eq!(sale.settled().await, [3, 7, 0]);
+    assert_eq!(sale.audited_units().await, [3, 7, 0]);
 }
 
 #[tokio::test]

@@ -55,14 +55,14 @@ async fn the_drain_is_killed_at_each_step_of_a_batch() {
             0 => stack.mysql_proxy.trap(snare, after("\tconfirmed", 0, executes)),
             1 => stack.mysql_proxy.trap(snare, after("\tconfirmed", 1, executes)),
             2 | 3 => stack.mysql_proxy.trap(snare, after("\tconfirmed", 3, executes)),
-            _ => stack.redis.nodes[node].proxy.trap(snare, holding("\tconfirmed\t")),
+            _ => stack.redis.nodes[node].proxy.trap(snare, holding("confirmed")),
         };
         stack.resume_drain(&sale).await;
         let sprung = sprung.await.unwrap();
         // The next drain need not wait for the dead one's lease.
         stack.redis.ask::<()>(&["DEL", &sale.key("lease")]).await;
         replace_drainers(&mut stack, sprung).await;
-        assert_eq!(sale.settled().await[1], 20 + round as i64 * 10, "round {round}");
+        assert_eq!(sale.audited_units().await[1], 20 + round as i64 * 10, "round {round}");
     }
     assert_eq!(distinct(&sale.orders().await, "buyer"), 70);
 }
@@ -76,12 +76,12 @@ async fn the_drain_is_killed_while_two_batches_overlap() {
     sale.sell_to(0..6500).await;
 
     // The gate has heard of part of the second batch, and MySQL is taking the third.
-    let sprung = stack.redis.nodes[node].proxy.trap(Snare::LoseRequest, holding("\tbuyer-3000\r\n"));
+    let sprung = stack.redis.nodes[node].proxy.trap(Snare::LoseRequest, holding("buyer-3000"));
     stack.resume_drain(&sale).await;
     let sprung = sprung.await.unwrap();
     stack.redis.ask::<()>(&["DEL", &sale.key("lease")]).await;
     replace_drainers(&mut stack, sprung).await;
-    assert_eq!(sale.settled().await, [500, 6500, 0]);
+    assert_eq!(sale.audited_units().await, [500, 6500, 0]);
 }
 
 #[tokio::test]
@@ -92,10 +92,10 @@ async fn the_drain_is_killed_in_the_midst_of_a_rebuild() {
     sale.drained().await;
 
     let node = stack.redis.owner(&sale.key("gate")).await;
-    let sprung = stack.redis.nodes[node].proxy.trap(Snare::LoseRequest, holding("buyer-900\r\n"));
+    let sprung = stack.redis.nodes[node].proxy.trap(Snare::LoseRequest, holding("buyer-900"));
     stack.redis.tell_all(&["FLUSHALL"]).await;
     replace_drainers(&mut stack, sprung.await.unwrap()).await;
-    assert_eq!(sale.settled().await, [500, 1500, 0]);
+    assert_eq!(sale.audited_units().await, [500, 1500, 0]);
 }
 
 #[tokio::test]
@@ -117,15 +117,18 @@ async fn an_http_process_is_killed_between_its_store_and_its_reply() {
     };
 
     // The claim is made, but no bell is rung and no reply is sent.
-    let is_claim = |request: &[u8]| holding("the-unlucky-buyer")(request) && !holding("\r\n-1\r\n")(request);
+    fn lacks_token_key(request: &[u8]) -> bool {
+        request.array_windows().any(|bytes| bytes == b"token_key\xa0")
+    }
+    let is_claim = |request: &[u8]| holding("the-unlucky-buyer")(request) && !lacks_token_key(request);
     crash_during(ann.purchase(&url), Snare::LoseReply, is_claim).await;
     sale.drained().await;
     let order = ann.purchase(&url).insist().await.expect(200);
 
     // The cancellation is committed, but the gate is not told.
-    crash_during(ann.cancel(&order), Snare::LoseRequest, |request| holding("\tcancelled\t")(request)).await;
+    crash_during(ann.cancel(&order), Snare::LoseRequest, |request| holding("cancelled_by_buyer")(request)).await;
     ann.sees(&order, "cancelled").await;
-    assert_eq!(sale.settled().await, [9, 1, 0]);
+    assert_eq!(sale.audited_units().await, [9, 1, 0]);
 }
 
 #[tokio::test]
@@ -153,7 +156,7 @@ async fn a_drain_that_outlives_its_lease_and_its_epoch_does_no_harm() {
     }
     stack.start_workers();
     sale.sell_to(10..20).await;
-    assert_eq!(sale.settled().await, [0, 10, 0]);
+    assert_eq!(sale.audited_units().await, [0, 10, 0]);
 
     drop(sprung);
     let thawing = frozen.0.iter().map(|(_, process)| process).chain(frozen.1.iter().flat_map(|http| http.values()));
@@ -162,5 +165,5 @@ async fn a_drain_that_outlives_its_lease_and_its_epoch_does_no_harm() {
         stack.log().contains("\"during\":\"drain\"") || stack.is_portable()
     })
     .await;
-    assert_eq!((sale.settled().await, sale.orders().await.len()), ([0, 10, 0], 10));
+    assert_eq!((sale.audited_units().await, sale.orders().await.len()), ([0, 10, 0], 10));
 }

@@ -64,7 +64,7 @@ async fn a_hung_mysql_holds_up_no_buyer_and_no_operator() {
 
     stack.mysql_proxy.set(Mode::Pass);
     sale.pay(&order, "p").insist().await.expect(200);
-    assert_eq!(sale.settled().await, [8, 1, 1]);
+    assert_eq!(sale.audited_units().await, [8, 1, 1]);
 }
 
 #[tokio::test]
@@ -86,7 +86,7 @@ async fn a_commit_whose_reply_is_lost_is_unknown_and_safe_to_repeat() {
     }));
     sale.pay(&order, "the-payment").await.refused(503, "outcome_unknown");
     assert_eq!(sale.pay(&order, "the-payment").insist().await.expect(200)["status"], "paid");
-    assert_eq!((sale.refunds().await.len(), sale.settled().await), (0, [9, 0, 1]));
+    assert_eq!((sale.refunds().await.len(), sale.audited_units().await), (0, [9, 0, 1]));
 }
 
 #[tokio::test]
@@ -104,7 +104,7 @@ async fn a_full_redis_takes_no_claim_and_still_drains() {
     ann.purchase(&url).await.expect(200);
     stack.mysql_proxy.set(Mode::Pass);
     ann.sees(&claim, "confirmed").await;
-    assert_eq!(sale.settled().await, [8, 2, 0]);
+    assert_eq!(sale.audited_units().await, [8, 2, 0]);
 
     // Workers that start now cannot even subscribe.
     stack.workers.clear();

@@ -45,7 +45,7 @@ async fn a_payment_is_taken_once_and_any_other_is_a_refund_due() {
         assert_eq!((&made["status"], &made["order"]), (&json!("done"), &order["id"]));
     }
     assert_eq!(stack.api.list("/sales/drop/refunds?status=due").await, refunds[1..]);
-    assert_eq!(sale.settled().await, [4, 1, 0]);
+    assert_eq!(sale.audited_units().await, [4, 1, 0]);
 }
 
 #[tokio::test]
@@ -77,7 +77,7 @@ async fn payment_races_expiry_and_each_unit_has_one_owner() {
     assert_eq!(wins(&replies), 60 - late);
     assert!((1..60).contains(&late));
     assert_eq!((sale.refunds().await.len(), with_status(&sale.orders().await, "expired")), (late, late));
-    assert_eq!(sale.settled().await, [late as i64, 0, 60 - late as i64]);
+    assert_eq!(sale.audited_units().await, [late as i64, 0, 60 - late as i64]);
 }
 
 #[tokio::test]
@@ -90,7 +90,7 @@ async fn a_payment_reported_many_times_at_once_is_one_change_and_one_event() {
     let replies = crowd(50, async |_| sale.pay(&order, "p").insist().await.expect(200)).await;
     assert!(replies.iter().all(|reply| *reply == replies[0]));
     assert_eq!(stack.api.list("/events").await.iter().filter(|event| event["type"] == "order.paid").count(), 1);
-    assert_eq!((sale.refunds().await.len(), sale.settled().await), (0, [0, 0, 1]));
+    assert_eq!((sale.refunds().await.len(), sale.audited_units().await), (0, [0, 0, 1]));
 }
 
 #[tokio::test]
@@ -112,7 +112,7 @@ async fn cancelling_twice_while_two_drains_expire_returns_each_unit_once() {
     .await;
     let orders = sale.orders().await;
     assert_eq!(with_status(&orders, "cancelled") + with_status(&orders, "expired"), 40);
-    assert_eq!(sale.settled().await, [40, 0, 0]);
+    assert_eq!(sale.audited_units().await, [40, 0, 0]);
 }
 
 #[tokio::test]
@@ -123,7 +123,7 @@ async fn a_hold_of_three_returns_three_with_the_allowance() {
     let order = ann.try_for(&json!({"quantity": 3})).await.expect(202);
     ann.sees(&order, "expired").await;
     ann.cancel(&order).await.refused(409, "hold_ended");
-    assert_eq!(sale.settled().await, [3, 0, 0]);
+    assert_eq!(sale.audited_units().await, [3, 0, 0]);
 
     sale.edit(&json!({"hold_seconds": 600})).await;
     ann.win(&json!({"quantity": 3})).await;

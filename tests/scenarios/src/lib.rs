@@ -12,6 +12,7 @@ mod export;
 mod holds;
 mod limits;
 mod line;
+mod migrations;
 mod monitoring;
 mod nginx;
 mod promises;
@@ -19,6 +20,7 @@ mod recovery;
 mod release;
 mod sales;
 mod topologies;
+mod upgrade;
 mod webhooks;
 
 /// What nearly every scenario needs.

@@ -5,30 +5,9 @@ use sha2::{Digest, Sha256};
 
 use crate::prelude::*;
 
-async fn place(buyer: &Buyer) -> Value {
-    buyer.request("GET", "/line").insist().await.expect(200)
-}
-
-/// The buyers join before the start, and are given back in the order of their places.
-async fn line_up(stack: &Stack, stock: i64, count: usize, changes: &Value) -> (Sale, Vec<Buyer>) {
-    let mut sale = Sale::draft(&stack.api, "drop", stock)
-        .with(&json!({"starts_at": in_seconds(600.0)}))
-        .with(changes)
-        .create()
-        .await;
-    crowd(count, async |buyer| sale.buyer(buyer).request("POST", "/line").await.expect(201)).await;
-    sale.drained().await;
-    sale.edit(&json!({"starts_at": in_seconds(0.0)})).await;
-    eventually("the shuffle", async || place(&sale.buyer(0)).await["position"].is_number()).await;
-    let mut places =
-        crowd(count, async |buyer| (place(&sale.buyer(buyer)).await["position"].as_u64(), sale.buyer(buyer))).await;
-    places.sort_by_key(|(position, _)| *position);
-    (sale, places.into_iter().map(|(_, buyer)| buyer).collect())
-}
-
 async fn becomes(buyers: &[Buyer], expected: &str) {
     eventually(expected, async || {
-        let places = join_all(buyers.iter().map(place)).await;
+        let places = join_all(buyers.iter().map(Buyer::place)).await;
         places.iter().map(|place| text(&place["status"])).collect::<Vec<_>>().join(" ") == expected
     })
     .await;
@@ -63,10 +42,10 @@ async fn anyone_can_work_out_the_order_from_the_proof() {
     let promised = proof("").await;
     assert_eq!((&promised["seed"], &promised["data"]), (&Value::Null, &json!([])));
 
-    let (sale, buyers) = line_up(&stack, 1, 150, &settings).await;
+    let (sale, buyers) = Sale::draft(&stack.api, "drop", 1).with(&settings).line_up(150).await;
     let late = sale.buyer("late");
     late.request("POST", "/line").await.expect(201);
-    eventually("a late place", async || place(&late).await["position"] == 151).await;
+    eventually("a late place", async || late.place().await["position"] == 151).await;
     let (first, rest) = (proof("limit=100").await, proof("after=100").await);
     assert_eq!((&first["next"], &rest["next"]), (&json!("100"), &Value::Null));
     assert_eq!(hex::encode(Sha256::digest(text(&first["seed"]))), promised["seed_hash"]);
@@ -77,7 +56,7 @@ async fn anyone_can_work_out_the_order_from_the_proof() {
         .collect();
     let expected = order_from(text(&first["seed"]), tickets);
 
-    let tickets_by_place = async || join_all(buyers.iter().map(async |buyer| place(buyer).await)).await;
+    let tickets_by_place = async || join_all(buyers.iter().map(Buyer::place)).await;
     let before = tickets_by_place().await;
     assert_eq!(before.iter().map(|place| text(&place["ticket"])).collect::<Vec<_>>(), expected);
 
@@ -92,7 +71,8 @@ async fn anyone_can_work_out_the_order_from_the_proof() {
 async fn turns_follow_the_stock_and_nobody_buys_out_of_turn() {
     let shop = Receiver::start().await.unwrap();
     let stack = Plan::new().await.webhooks_to(&shop).start().await;
-    let (mut sale, buyers) = line_up(&stack, 2, 5, &json!({"line": {"turn_seconds": 600}})).await;
+    let (mut sale, buyers) =
+        Sale::draft(&stack.api, "drop", 2).with(&json!({"line": {"turn_seconds": 600}})).line_up(5).await;
     becomes(&buyers, "your_turn your_turn waiting waiting waiting").await;
     let again = buyers[4].request("POST", "/line").await.expect(200);
     assert_eq!((&again["position"], &again["ahead"], &again["secured"]), (&json!(5), &json!(2), &json!(true)));
@@ -113,30 +93,33 @@ async fn turns_follow_the_stock_and_nobody_buys_out_of_turn() {
     for buyer in &buyers[1..4] {
         sale.pay(&buyer.win_one().await, &buyer.id).await.expect(200);
     }
-    assert_eq!(place(&buyers[4]).await["state"], "sold_out");
+    assert_eq!(buyers[4].place().await["state"], "sold_out");
     eventually("an event for each turn", async || shop.of_type("line.turn").len() == 4).await;
     assert!(
         shop.of_type("line.turn")
             .iter()
             .any(|event| event.json["data"]["buyer"] == buyers[3].id && event.json["data"]["position"] == 4)
     );
-    assert_eq!(sale.settled().await, [0, 0, 3]);
+    assert_eq!(sale.audited_units().await, [0, 0, 3]);
 }
 
 #[tokio::test]
 async fn the_line_moves_on_when_everyone_whose_turn_it_is_vanishes() {
     let stack = Stack::start().await;
-    let (sale, buyers) = line_up(&stack, 2, 6, &json!({"line": {"turn_seconds": 4}})).await;
+    let (sale, buyers) =
+        Sale::draft(&stack.api, "drop", 2).with(&json!({"line": {"turn_seconds": 4}})).line_up(6).await;
     becomes(&buyers, "missed missed missed missed your_turn your_turn").await;
     join(buyers[4].win_one(), buyers[5].win_one()).await;
-    assert_eq!(sale.settled().await, [0, 2, 0]);
+    assert_eq!(sale.audited_units().await, [0, 2, 0]);
 }
 
 #[tokio::test]
 async fn a_draw_closes_at_the_start_and_a_pause_costs_no_turn() {
     let stack = Stack::start().await;
-    let (mut sale, buyers) =
-        line_up(&stack, 1, 2, &json!({"line": {"turn_seconds": 5, "closes_at_start": true}})).await;
+    let (mut sale, buyers) = Sale::draft(&stack.api, "drop", 1)
+        .with(&json!({"line": {"turn_seconds": 5, "closes_at_start": true}}))
+        .line_up(2)
+        .await;
     sale.edit(&json!({"paused": true})).await;
     sale.buyer("late").request("POST", "/line").await.refused(409, "ended");
     sale.buyer("late").request("GET", "/line").await.refused(404, "not_found");

@@ -66,7 +66,7 @@ async fn each_notable_event_is_one_line_of_json() {
     let sale = stack.open_sale(500, &json!({})).await;
     crowd(500, async |buyer| sale.buyer(buyer).try_to_buy().await).await;
     stack.redis.tell_all(&["FLUSHALL"]).await;
-    sale.settled().await;
+    sale.audited_units().await;
 
     eventually("the log", async || stack.log().matches("gate_open").count() == 2).await;
     let log = stack.log();

@@ -8,7 +8,8 @@ async fn never_oversold() {
     let sale = stack.open_sale(10, &json!({})).await;
 
     // The gate is told that there is ten times the stock, so only the ledger stands in the way.
-    stack.redis.ask::<()>(&["HSET", &sale.key("gate"), "item:42", "59900 100 0 0 0", "left", "100"]).await;
+    stack.redis.falsify_item(&sale, "stock", 100).await;
+    stack.redis.ask::<()>(&["HSET", &sale.key("gate"), "left", "100"]).await;
     let replies = crowd(50, async |buyer| sale.buyer(buyer).try_to_buy().await).await;
     assert_eq!(wins(&replies), 50);
 
@@ -31,7 +32,7 @@ async fn never_undersold() {
     stack.redis.tell_all(&["FLUSHALL"]).await;
     stack.resume_drain(&sale).await;
 
-    assert_eq!(sale.settled().await, [20, 0, 0]);
+    assert_eq!(sale.audited_units().await, [20, 0, 0]);
     assert_eq!(wins(&crowd(60, async |buyer| sale.buyer(buyer).try_to_buy().await).await), 20);
 }
 
@@ -64,7 +65,7 @@ async fn one_token_one_order() {
     ann.sees(&orders[0], "confirmed").await;
     stack.redis.tell_all(&["FLUSHALL"]).await;
     assert_eq!(ann.purchase(&url).insist().await.expect(200)["id"], orders[0]["id"]);
-    assert_eq!(sale.settled().await, [99, 1, 0]);
+    assert_eq!(sale.audited_units().await, [99, 1, 0]);
 }
 
 #[tokio::test]
@@ -105,7 +106,7 @@ async fn a_hold_ends_once() {
         };
     }
     assert_eq!(sale.refunds().await.len(), 40 - paid);
-    assert_eq!(sale.settled().await, [40 - paid as i64, 0, paid as i64]);
+    assert_eq!(sale.audited_units().await, [40 - paid as i64, 0, paid as i64]);
 }
 
 #[tokio::test]
@@ -125,7 +126,7 @@ async fn no_false_answer() {
 
     let order = ann.purchase(&url).insist().await.expect(200);
     ann.sees(&order, "confirmed").await;
-    assert_eq!(sale.settled().await, [0, 2, 0]);
+    assert_eq!(sale.audited_units().await, [0, 2, 0]);
 }
 
 #[tokio::test]

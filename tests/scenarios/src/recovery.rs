@@ -23,7 +23,7 @@ async fn survives(stack: &mut Stack, at_twenty: impl AsyncFnOnce(&mut Stack), da
         buyer.try_to_buy().await.refused(409, "limit_reached");
     }
     assert_eq!(wins(&crowd(200, async |buyer| sale.buyer(40 + buyer).try_to_buy().await).await), 60);
-    assert_eq!(sale.settled().await, [0, 100, 0]);
+    assert_eq!(sale.audited_units().await, [0, 100, 0]);
     assert_eq!(sale.orders().await.len(), 100);
 }
 
@@ -78,7 +78,7 @@ async fn a_flush_in_mid_crowd_breaks_no_promise() {
     })
     .await;
 
-    let [available, held, _] = sale.settled().await;
+    let [available, held, _] = sale.audited_units().await;
     let orders = sale.orders().await;
     let ledger: HashMap<_, _> = orders.iter().map(|order| (text(&order["id"]), order)).collect();
     seen.iter()
@@ -101,7 +101,7 @@ async fn pending_claims_survive_a_restart_of_redis_and_a_rebuild() {
     assert_eq!(sale.status().await["state"], "recovering");
     sale.buyer("ann").ask_token().await.refused(503, "recovering");
     stack.resume_drain(&sale).await;
-    assert_eq!(sale.settled().await, [600, 2400, 0]);
+    assert_eq!(sale.audited_units().await, [600, 2400, 0]);
 }
 
 /// `STAMPEDE_OUTAGE_SECONDS=60` runs it at full length.
@@ -119,7 +119,7 @@ async fn purchases_go_on_as_pending_while_mysql_is_down() {
     sale.admin("GET", "/orders").await.refused(503, "unavailable");
 
     stack.mysql_proxy.set(Mode::Pass);
-    assert_eq!(sale.settled().await, [1000 - seconds * 2, seconds * 2, 0]);
+    assert_eq!(sale.audited_units().await, [1000 - seconds * 2, seconds * 2, 0]);
 }
 
 #[tokio::test]
@@ -134,7 +134,7 @@ async fn a_flush_of_scripts_is_noticed_by_no_buyer() {
         buyer.purchase(text(&buyer.ask_token().await.expect(201)["purchase_url"])).await.expect(202)
     })
     .await;
-    assert_eq!(sale.settled().await, [0, 600, 0]);
+    assert_eq!(sale.audited_units().await, [0, 600, 0]);
 }
 
 #[tokio::test]
@@ -143,18 +143,20 @@ async fn a_repeated_claim_does_nothing_and_a_malformed_one_is_parked() {
     let (sale, claims) = (stack.open_sale(10, &json!({"per_buyer_limit": 5})).await, "stampede:{drop}:claims");
     stack.stop_drain(&sale).await;
     sale.sell_to(0..1).await;
-    let entries: Vec<[(String, [String; 2]); 1]> = stack.redis.ask(&["XRANGE", claims, "-", "+"]).await;
-    let claim = &entries[0][0].1[1];
-    for payload in [claim, "nonsense", &claim.replace("\t1\t", "\t-1\t")] {
-        stack.redis.ask::<()>(&["XADD", claims, "*", "claim", payload]).await;
-    }
+    // One repeat now, one kept for later, and one whose quantity is -1.
+    let repeat = "local fields = redis.call('XRANGE', KEYS[1], '-', '+')[1][2] \
+                  for _, stream in ipairs({KEYS[1], KEYS[1] .. ':copy'}) do redis.call('XADD', stream, '*', unpack(fields)) end \
+                  fields[2] = string.gsub(fields[2], 'pending\\1', 'pending\\255') redis.call('XADD', KEYS[1], '*', unpack(fields))";
+    stack.redis.ask::<()>(&["XADD", claims, "*", "order", "nonsense"]).await;
+    stack.redis.eval(claims, repeat).await;
     sale.sell_to(1..3).await;
     stack.resume_drain(&sale).await;
-    assert_eq!(sale.settled().await, [7, 3, 0]);
+    assert_eq!(sale.audited_units().await, [7, 3, 0]);
 
     // With no bell, and long after the first time.
-    stack.redis.ask::<()>(&["XADD", claims, "*", "claim", claim]).await;
-    assert_eq!(sale.settled().await, [7, 3, 0]);
+    let again = "redis.call('XADD', KEYS[1], '*', unpack(redis.call('XRANGE', KEYS[1] .. ':copy', '-', '+')[1][2]))";
+    stack.redis.eval(claims, again).await;
+    assert_eq!(sale.audited_units().await, [7, 3, 0]);
     let parked = sale.audit().await["parked"].take();
     assert_eq!((parked.as_array().unwrap().len(), text(&parked[0]["payload"])), (2, "nonsense"));
 }
@@ -172,5 +174,5 @@ async fn a_gate_that_is_ahead_of_a_restored_ledger_is_built_again() {
         )
         .await;
     eventually("the gate to follow", async || sale.available().await == 9).await;
-    assert_eq!(sale.settled().await, [9, 1, 0]);
+    assert_eq!(sale.audited_units().await, [9, 1, 0]);
 }

@@ -105,3 +105,10 @@ fn every_variable_is_in_both_manifests_and_in_the_manual() {
         assert!(manual.contains(&format!("`{name}`")), "{name}");
     }
 }
+
+#[tokio::test]
+async fn the_doctor_finds_an_empty_allow_list_entry_in_the_portable_edition() {
+    let mut plan = Plan::new().await.set("alert_allow", "");
+    plan.0.app.make_portable();
+    assert!(plan.start_bare().await.api.admin("GET", "/doctor").await.text().contains("Unset alert_allow."));
+}

@@ -44,14 +44,14 @@ async fn an_edit_cannot_take_away_what_buyers_have() {
     ] {
         assert_eq!(sale.clone().with(&change).put().await.refused(409, "conflict")["field"], field);
     }
-    assert_eq!(sale.settled().await, [7, 3, 0]);
+    assert_eq!(sale.audited_units().await, [7, 3, 0]);
 
     let dearer = json!({"sku": "42", "name": "Size 42", "price": 1, "stock": 4});
     sale.edit(&json!({"items": [dearer], "currency": "EUR", "hold_seconds": 5000})).await;
     assert_eq!(ann.poll(&order).await.expect(200), order);
     sale.buyer("bob").try_for(&json!({"sku": "41"})).await.refused(422, "invalid");
     assert_eq!(sale.buyer("bob").win_one().await["amount"], 1);
-    assert_eq!(sale.settled().await, [0, 4, 0]);
+    assert_eq!(sale.audited_units().await, [0, 4, 0]);
 }
 
 #[tokio::test]
@@ -65,7 +65,7 @@ async fn cutting_stock_rejects_pending_orders_and_ending_does_not() {
     sale.clone().with(&json!({"items": [item("43", 4)]})).put().await.refused(409, "conflict");
 
     stack.resume_drain(&sale).await;
-    assert_eq!(sale.settled().await, [0, 4, 0]);
+    assert_eq!(sale.audited_units().await, [0, 4, 0]);
     assert_eq!(with_status(&sale.orders().await, "rejected"), 2);
 }
 
@@ -126,7 +126,7 @@ async fn the_largest_amount_survives_lua_and_javascript() {
     assert_eq!(order["amount"], 8_990_999_999_999_001_i64);
     assert_eq!(order["amount"].as_f64().unwrap() as i64, 8_990_999_999_999_001);
     assert!(order["id"].is_string());
-    assert_eq!(sale.settled().await, [999_999_001, 999, 0]);
+    assert_eq!(sale.audited_units().await, [999_999_001, 999, 0]);
     sale.with(&dear(9_000_000_000_001)).put().await.refused(422, "invalid");
 }
 
@@ -170,28 +170,6 @@ async fn many_operators_at_once_hang_no_instance() {
 }
 
 #[tokio::test]
-async fn migrations_can_race_repeat_and_resume() {
-    let stack = Plan::new().await.start_bare().await;
-    let migrate = || stack.api.admin("POST", "/migrate");
-    let sale = Sale::draft(&stack.api, "drop", 1);
-    assert_eq!(stack.api.get("/readyz").await.status, 503);
-    assert!(text(&sale.put().await.refused(503, "unavailable")["detail"]).contains("migrate"));
-
-    let broken = stack.mysql_proxy.trap(Snare::LoseRequest, holding("EXISTS stampede_payments"));
-    let (reply, _) = join(migrate().into_future(), async { drop(broken.await) }).await;
-    reply.refused(503, "unavailable");
-
-    let replies = join_all((0..8).map(|_| migrate().insist())).await;
-    assert_eq!(replies.iter().filter(|reply| reply.expect(200)["applied"] != json!([])).count(), 1);
-    stack.api.get("/readyz").await.expect(200);
-    sale.put().await.expect(201);
-    assert_eq!(migrate().await.expect(200)["applied"], json!([]));
-
-    stack.sql("INSERT INTO stampede_migrations VALUES (999)").await;
-    assert!(text(&migrate().await.refused(503, "unavailable")["detail"]).contains("newer release"));
-}
-
-#[tokio::test]
 async fn a_gate_retires_a_month_after_its_sale_and_the_ledger_stays() {
     let stack = Stack::start().await;
     let sale = stack.open_sale(5, &json!({"hold_seconds": null})).await;
@@ -203,7 +181,7 @@ async fn a_gate_retires_a_month_after_its_sale_and_the_ledger_stays() {
     eventually("the gate to go", async || stack.api.get(&sale.path("")).await.code() == "sale_not_found").await;
     assert!(!stack.redis.ask::<bool>(&["EXISTS", &sale.key("orders")]).await);
     assert_eq!(sale.pay(&order, "p").await.expect(200)["status"], "paid");
-    assert_eq!(sale.settled().await, [4, 0, 1]);
+    assert_eq!(sale.audited_units().await, [4, 0, 1]);
 }
 
 #[tokio::test]

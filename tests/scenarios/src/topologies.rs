@@ -37,7 +37,7 @@ async fn sell_through(sale: &Sale, upheaval: impl Future<Output = ()>) {
         is_over.set(true);
     };
     let seen = join(rush, upheaval).await.0.concat();
-    let [available, held, _] = sale.settled().await;
+    let [available, held, _] = sale.audited_units().await;
     let orders = sale.orders().await;
     assert!(seen.iter().all(|order| orders.contains(order)));
     assert_eq!((available + held, distinct(&orders, "buyer") as i64), (100_000, held));
@@ -56,7 +56,7 @@ async fn makes_a_sale_and_recovers(stack: &Stack) {
     sale.pay(&sale.buyer("ann").win_one().await, "p").await.expect(200);
     stack.redis.tell_all(&["FLUSHALL"]).await;
     sale.buyer("bob").win_one().await;
-    assert_eq!(sale.settled().await, [1, 1, 1]);
+    assert_eq!(sale.audited_units().await, [1, 1, 1]);
 }
 
 #[tokio::test]
@@ -148,7 +148,7 @@ async fn a_read_only_replica_takes_no_claim() {
     stack.redis.tell_all(&["REPLICAOF", "127.0.0.1", &free_port().to_string()]).await;
     crowd(10, async |_| ann.purchase(&url).await.refused(503, "unavailable")).await;
     stack.redis.tell_all(&["REPLICAOF", "NO", "ONE"]).await;
-    assert_eq!(sale.settled().await, [9, 1, 0]);
+    assert_eq!(sale.audited_units().await, [9, 1, 0]);
     ann.purchase(&url).insist().await.expect(202);
 }
 

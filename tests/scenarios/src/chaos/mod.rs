@@ -50,7 +50,7 @@ async fn run(seed: u64, mysql: &mut MysqlServer) -> String {
     let (faults, stock) = join(wreak, workload::run(&sale, seed, &history, &is_over)).await;
 
     sale.edit(&json!({"paused": true, "items": [item("a", stock), item("b", stock)]})).await;
-    eventually("every hold to end", async || sale.settled().await[1] == 0).await;
+    eventually("every hold to end", async || sale.audited_units().await[1] == 0).await;
     workload::repeat_every_attempt(&history).await;
     eventually("every event to arrive", async || {
         // It may lose a deadlock with the notifier, and is then simply tried again.

@@ -1,0 +1,97 @@
+//! Creating, reading, auditing and rebuilding sales.
+
+use std::collections::HashSet;
+
+use domain::{
+    problem::{Code, Result},
+    sale::{Settings, is_sale_id},
+};
+use futures::future::join_all;
+use gate::{Caller, Phase};
+use ledger::{
+    Edit, LockedSale, Operations,
+    sales::{self, Sale},
+};
+use serde_json::json;
+use work::{
+    Engine,
+    audit::{self, Audit},
+    reconcile,
+};
+
+use crate::{
+    paging::{self, Page, PageQuery},
+    reply::Reply,
+    request::Request,
+    sale_view::{self, OperatorsView},
+};
+
+/// Enough to open a new sale's gate.
+const STEPS_AFTER_EDIT: usize = 4;
+const STEPS_FOR_REBUILD: usize = 1000;
+
+pub async fn list(request: &Request, query: PageQuery) -> Result<Reply<Page<OperatorsView>>> {
+    let (after, limit) = (paging::cursor(query.after.as_deref(), is_sale_id)?, paging::limit(query.limit)?);
+    let rows = request.engine.ledger.session(async |db| sales::list(db, after, limit + 1).await).await?;
+    let Page { data, next } = Page::of(rows, limit, |sale| sale.id.clone());
+    Ok(Reply::json(200, &Page { data: views(request.engine, data).await?, next }))
+}
+
+pub async fn show(request: &Request) -> Result<Reply<OperatorsView>> {
+    Ok(Reply::json(200, &views(request.engine, vec![find(request).await?]).await?[0]))
+}
+
+pub async fn put(request: &Request, settings: Settings) -> Result<Reply<OperatorsView>> {
+    let (engine, settings) = (request.engine, settings.checked()?);
+    let units = request.gate().snapshot(Caller::Operator).await.map(|snapshot| snapshot.units).unwrap_or_default();
+    let claimed: HashSet<String> =
+        units.into_iter().filter(|(_, units)| units.pending > 0).map(|(sku, _)| sku).collect();
+    let (sale, is_new) = engine
+        .ledger
+        .session(async |db| {
+            let locked = LockedSale::lock_or_create(db, &request.sale, &settings).await?;
+            let is_new = locked.sale.version == 0;
+            let committed =
+                locked.commit(Operations { edit: Some(Edit { settings, claimed }), ..Operations::default() }).await?;
+            if committed.update.settings.is_some() {
+                engine.host.log("info", "sale_saved", json!({"sale": request.sale, "version": committed.sale.version}));
+            }
+            Ok((committed.sale, is_new))
+        })
+        .await?;
+    if let Err(problem) = reconcile::steps(engine, &request.sale, STEPS_AFTER_EDIT).await {
+        engine.host.log_failure("updating the gate", &problem);
+    }
+    // The sale is saved, so a failure from here on must not say that nothing happened.
+    let views = views(engine, vec![sale]).await.map_err(|problem| problem.with_code(Code::OutcomeUnknown))?;
+    Ok(Reply::json(if is_new { 201 } else { 200 }, &views[0]))
+}
+
+pub async fn audit(request: &Request) -> Result<Reply<Audit>> {
+    Ok(Reply::json(200, &audit::audit(request.engine, &request.sale).await?))
+}
+
+pub async fn rebuild(request: &Request) -> Result<Reply<OperatorsView>> {
+    if find(request).await?.retire_ms.is_none() {
+        return Err(Code::Conflict.because("This sale ended long ago and has no gate. Edit it to give it one."));
+    }
+    request.gate().shut(Phase::Condemned).await?;
+    let rebuilt = reconcile::steps(request.engine, &request.sale, STEPS_FOR_REBUILD).await;
+    rebuilt.map_err(|problem| problem.with_code(Code::Recovering))?;
+    show(request).await
+}
+
+async fn find(request: &Request) -> Result<Sale> {
+    request.engine.ledger.session(async |db| sales::find(db, &request.sale).await).await
+}
+
+async fn views(engine: &Engine, rows: Vec<Sale>) -> Result<Vec<OperatorsView>> {
+    let ids: Vec<&str> = rows.iter().map(|sale| sale.id.as_str()).collect();
+    let mut units = engine.ledger.session(async |db| sales::units_by_sale(db, &ids).await).await?;
+    let snapshots = join_all(ids.iter().map(|sale| engine.gates.of(sale).snapshot(Caller::Operator))).await;
+    let view = |(sale, snapshot): (Sale, Result<_>)| {
+        let units = units.remove(&sale.id).unwrap_or_default();
+        sale_view::for_operator(sale, units, snapshot.ok(), engine.host.now_ms())
+    };
+    Ok(rows.into_iter().zip(snapshots).map(view).collect())
+}

@@ -1,0 +1,116 @@
+//! A request as a handler sees it: who sent it, and what it holds.
+
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use domain::{
+    jwt,
+    order::is_derived_id,
+    problem::{Code, Result},
+};
+use gate::Gate;
+use host::{list_items, network};
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+use work::Engine;
+
+use crate::{address, input};
+
+/// Each call across the component boundary costs, so nothing is read before a handler asks for it.
+#[async_trait(?Send)]
+pub trait Incoming {
+    /// Every value sent under this name.
+    fn header(&self, name: &str) -> Vec<Vec<u8>>;
+    /// Stops reading once it has more than `max_bytes`.
+    async fn body(&self, max_bytes: usize) -> anyhow::Result<Vec<u8>>;
+}
+
+impl dyn Incoming + '_ {
+    /// Several values are joined with commas.
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8_lossy(&self.header(name).join(&b',')).into()
+    }
+}
+
+pub struct Request {
+    pub engine: &'static Engine,
+    pub incoming: Rc<dyn Incoming>,
+    pub sale: String,
+    /// The path's other parameter.
+    pub id: String,
+    pub(crate) query: String,
+    pub(crate) buyer: Option<String>,
+}
+
+impl Request {
+    pub(crate) fn gate(&self) -> Gate<'_> {
+        self.engine.gates.of(&self.sale)
+    }
+
+    pub(crate) fn query<T: DeserializeOwned>(&self) -> Result<T> {
+        input::query(&self.query)
+    }
+
+    pub(crate) fn order_id(&self) -> Result<&str> {
+        if is_derived_id(&self.id) { Ok(&self.id) } else { Err(Code::OrderNotFound.into()) }
+    }
+
+    /// Only a route for buyers has one.
+    pub fn buyer(&self) -> Result<&str> {
+        self.buyer.as_deref().ok_or(Code::Unauthorized.into())
+    }
+
+    pub(crate) async fn json<T: DeserializeOwned>(&self, max_bytes: usize) -> Result<T> {
+        input::json(&self.body(max_bytes).await?)
+    }
+
+    pub(crate) async fn json_or_default<T: DeserializeOwned + Default>(&self, max_bytes: usize) -> Result<T> {
+        let body = self.body(max_bytes).await?;
+        if body.trim_ascii().is_empty() { Ok(T::default()) } else { input::json(&body) }
+    }
+
+    async fn body(&self, max_bytes: usize) -> Result<Vec<u8>> {
+        let too_large = || Code::TooLarge.because(format!("The body must be at most {max_bytes} bytes long."));
+        match self.incoming.text("content-length").parse::<usize>() {
+            Ok(0) => Ok(Vec::new()),
+            Ok(length) if length > max_bytes => Err(too_large()),
+            _ => {
+                let body = self.incoming.body(max_bytes).await;
+                let body = body.map_err(|_| Code::Malformed.because("The body was cut short."))?;
+                if body.len() > max_bytes { Err(too_large()) } else { Ok(body) }
+            }
+        }
+    }
+
+    pub(crate) async fn verify_buyer(&self) -> Result<String> {
+        let secret = self.engine.host.secret("buyer_secret").await?;
+        jwt::verify(&self.bearer()?, &secret, &self.sale, self.engine.host.now_ms())
+    }
+
+    pub(crate) async fn verify_operator(&self) -> Result<()> {
+        let expected = self.engine.host.secret("admin_token").await?;
+        // Digests have one length, so the comparison's time tells nothing.
+        let is_operator: bool = Sha256::digest(&*expected).ct_eq(&Sha256::digest(self.bearer()?)).into();
+        if is_operator { Ok(()) } else { Err(Code::Unauthorized.because("This is not the admin token.")) }
+    }
+
+    /// The address that limits count against, to be worked out if a sale needs it.
+    pub(crate) async fn address(&self) -> Result<Box<dyn Fn() -> String>> {
+        let (proxies, incoming) = (self.engine.host.variable("trusted_proxies").await?, self.incoming.clone());
+        Ok(Box::new(move || {
+            let trusted: Vec<_> = list_items(&proxies).filter_map(network::parse).collect();
+            // A client can send this header too. Spin's own value comes last.
+            let peers = incoming.text("spin-client-addr");
+            let peer = peers.rsplit(',').next().unwrap_or_default();
+            address::client(peer, &incoming.text("x-forwarded-for"), &trusted).unwrap_or_default()
+        }))
+    }
+
+    fn bearer(&self) -> Result<String> {
+        match self.incoming.text("authorization").trim().split_once(' ') {
+            Some((scheme, credential)) if scheme.eq_ignore_ascii_case("bearer") => Ok(credential.trim().into()),
+            _ => Err(Code::Unauthorized.into()),
+        }
+    }
+}

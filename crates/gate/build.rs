@@ -1,0 +1,57 @@
+//! Makes one whole script of each file in lua/sale and lua/catalogue, since Redis has no `require`.
+
+#[path = "src/layout.rs"]
+mod layout;
+
+use std::{env, fmt::Write as _, fs, path::PathBuf};
+
+use anyhow::Result;
+use sha1::{Digest, Sha1};
+
+use crate::layout::{CATALOGUE_KEYS, FORM, LAST_POSSIBLE_FORM, SALE_KEYS};
+
+fn main() -> Result<()> {
+    println!("cargo::rerun-if-changed=lua");
+    let mut table = String::new();
+    for (folder, keys) in [("sale", SALE_KEYS), ("catalogue", CATALOGUE_KEYS)] {
+        writeln!(table, "pub mod {folder} {{")?;
+        for file in fs::read_dir(format!("lua/{folder}"))? {
+            let path = file?.path();
+            if path.extension().is_some_and(|extension| extension == "lua") {
+                let name = path.file_stem().unwrap_or_default().to_string_lossy().to_uppercase();
+                let source = assemble(&fs::read_to_string(&path)?, keys)?;
+                let sha = hex::encode(Sha1::digest(&source));
+                writeln!(table, "pub const {name}: super::Script = super::Script::new({source:?}, {sha:?});")?;
+            }
+        }
+        table += "}\n";
+    }
+    Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("scripts.rs"), table)?)
+}
+
+fn assemble(script: &str, keys: &[&str]) -> Result<String> {
+    let flags = script.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default();
+    let keys: String = (1..).zip(keys).map(|(number, name)| format!("{name} = KEYS[{number}], ")).collect();
+    let mut whole =
+        format!("{flags}\nlocal FORM, LAST_POSSIBLE_FORM, key = {FORM}, {LAST_POSSIBLE_FORM}, {{ {keys}}}\n");
+    whole += &fs::read_to_string("lua/prelude.lua")?;
+    let body = include_helpers(&script[flags.len()..], &mut whole, &mut Vec::new())?;
+    Ok(whole + &body)
+}
+
+/// Appends each helper that `source` requires to `whole`, once and after its own. Gives the rest of `source`.
+fn include_helpers(source: &str, whole: &mut String, included: &mut Vec<String>) -> Result<String> {
+    let mut rest = String::new();
+    for line in source.lines() {
+        match line.split_once(" = require(").and_then(|(variable, _)| variable.strip_prefix("local ")) {
+            None => writeln!(rest, "{line}")?,
+            Some(name) if included.iter().any(|earlier| earlier == name) => {}
+            Some(name) => {
+                included.push(name.into());
+                let helper = include_helpers(&fs::read_to_string(format!("lua/helpers/{name}.lua"))?, whole, included)?;
+                writeln!(whole, "local {name} = (function()\n{helper}end)()")?;
+            }
+        }
+    }
+    Ok(rest)
+}

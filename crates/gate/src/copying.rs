@@ -1,0 +1,71 @@
+//! Copies the ledger's changes into a gate.
+
+use domain::{
+    problem::Result,
+    update::{Row, Update},
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{
+    gates::Gate,
+    record::{self, EntrantFields},
+    rules,
+    scripts::sale::APPLY,
+};
+
+/// Keeps one script to a few milliseconds.
+const ROWS_PER_CALL: usize = 500;
+
+#[derive(Default, Serialize)]
+struct ApplyArgs<'a> {
+    epoch: i64,
+    from_version: i64,
+    to_version: i64,
+    ids: Vec<&'a str>,
+    buyers: Vec<&'a str>,
+    entrants: Vec<(&'a str, EntrantFields<'a>)>,
+    opens: bool,
+    line: Option<String>,
+    edit: Option<Value>,
+}
+
+impl Gate<'_> {
+    /// Gives false if the gate is not at the update's epoch and first version.
+    pub async fn apply(self, update: &Update) -> Result<bool> {
+        let (epoch, mut from_version, mut rows) = (update.epoch, update.from_version, &update.rows[..]);
+        while rows.len() > ROWS_PER_CALL {
+            let (part, rest) = rows.split_at(ROWS_PER_CALL);
+            let to_version = part[ROWS_PER_CALL - 1].version();
+            if !self.apply_part(ApplyArgs { epoch, from_version, to_version, ..ApplyArgs::default() }, part).await? {
+                return Ok(false);
+            }
+            (from_version, rows) = (to_version, rest);
+        }
+        let last = ApplyArgs {
+            epoch,
+            from_version,
+            to_version: update.to_version,
+            opens: update.opens,
+            line: update.line.as_ref().map(|line| json!(line).to_string()),
+            edit: update.settings.as_ref().map(rules::edit),
+            ..ApplyArgs::default()
+        };
+        self.apply_part(last, rows).await
+    }
+
+    async fn apply_part<'a>(self, mut args: ApplyArgs<'a>, rows: &'a [Row]) -> Result<bool> {
+        let mut records = Vec::new();
+        for row in rows {
+            match row {
+                Row::Order(order) => {
+                    args.ids.push(&order.id);
+                    args.buyers.push(&order.buyer);
+                    records.push(record::write_order(order)?.into());
+                }
+                Row::Entrant(entrant) => args.entrants.push((&entrant.buyer, EntrantFields::of(entrant))),
+            }
+        }
+        Ok(self.gates.client.run_on_sale(self.sale, APPLY, &args, records).await?.read()?)
+    }
+}

@@ -1,0 +1,52 @@
+//! What an error from Redis means. Spin hands over only its text.
+
+use std::fmt::Display;
+
+use domain::problem::{Code, Problem};
+
+#[derive(Debug, PartialEq)]
+pub enum Fault {
+    NoScript,
+    Moved(String),
+    Ask(String),
+    /// The sale's keys are on their way to another shard.
+    TryAgain,
+    /// The server turned the command down, and will go on doing so: look for another.
+    WrongServer,
+    /// The server turned the command down.
+    Refused,
+    /// The script met a gate or a record that a later release wrote, and did nothing.
+    LaterForm,
+    /// The command may have run.
+    Unknown,
+}
+
+impl Fault {
+    pub fn of(message: &str) -> Self {
+        let redirect = |kind| Some(message.split_once(kind)?.1.split_whitespace().nth(1)?.to_owned());
+        let is_any = |kinds: &[&str]| kinds.iter().any(|kind| message.contains(kind));
+        if let Some(address) = redirect("Moved: ") {
+            Self::Moved(address)
+        } else if let Some(address) = redirect("Ask: ") {
+            Self::Ask(address)
+        } else if is_any(&["NoScriptError"]) {
+            Self::NoScript
+        } else if is_any(&["LATERFORM"]) {
+            Self::LaterForm
+        } else if is_any(&["TryAgain"]) {
+            Self::TryAgain
+        } else if is_any(&["ReadOnly", "MasterDown", "ClusterDown", "NOAUTH"]) {
+            Self::WrongServer
+        } else if is_any(&["OOM", "BusyLoadingError", "BUSY", "MISCONF", "NOPERM", "NOREPLICAS", "DAMAGED"]) {
+            Self::Refused
+        } else {
+            Self::Unknown
+        }
+    }
+}
+
+pub fn later_form(cause: impl Display) -> Problem {
+    let detail =
+        "A newer release has written this sale to Redis, in a form that this one cannot read. Run the newer one.";
+    Code::Unavailable.because(detail).caused_by(cause)
+}

@@ -1,0 +1,35 @@
+//! A sale's settings in the form that the scripts read.
+
+use domain::sale::{Access, Settings};
+use serde_json::{Number, Value, json};
+
+pub fn edit(sale: &Settings) -> Value {
+    let offers = sale.items.iter().map(|item| (&item.sku, json!({"price": item.price, "stock": item.stock})));
+    json!({"settings": json!(sale).to_string(), "rules": rules(sale), "offers": Value::from_iter(offers)})
+}
+
+/// A null reaches Lua as nil.
+fn rules(sale: &Settings) -> Value {
+    let limits = &sale.limits;
+    let rate = |per_second: &Option<Number>, burst: Option<i64>| {
+        let per_second = per_second.as_ref()?.as_f64()?;
+        Some(json!({"interval_ms": 1000.0 / per_second, "burst": burst.unwrap_or((per_second as i64).max(1))}))
+    };
+    json!({
+        "starts_ms": sale.starts_at.0,
+        "ends_ms": sale.ends_at.0,
+        "paused": sale.paused,
+        "hidden": sale.access == Access::Backend,
+        "has_holds": sale.hold_ms().is_some(),
+        "currency": sale.currency,
+        "only_sku": (sale.items.len() == 1).then(|| &sale.items[0].sku),
+        "per_buyer_limit": sale.per_buyer_limit,
+        "lapsed_holds": limits.lapsed_holds.filter(|holds| *holds > 0),
+        "repeat_ms": limits.repeat_seconds.as_f64().map(|seconds| (seconds * 1000.0).round()),
+        "address": rate(&limits.per_address_per_second, None),
+        "bucket": rate(&limits.per_second, limits.burst),
+        "line": sale.line.is_some(),
+        "closes_at_start": sale.line.as_ref().map(|line| line.closes_at_start),
+        "wait_ms": limits.wait_ms,
+    })
+}

@@ -1,0 +1,68 @@
+//! One moment's picture of a sale.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use domain::{
+    sale::{Settings, State},
+    stock::Units,
+};
+use serde::Deserialize;
+
+use crate::{answer::Answer, message::MessageId, record};
+
+pub struct Snapshot {
+    pub state: State,
+    /// By Redis's clock.
+    pub now_ms: i64,
+    pub settings: Settings,
+    pub orders: i64,
+    /// Messages that wait for the ledger.
+    pub backlog: i64,
+    pub backlog_age_ms: i64,
+    pub newest_message: Option<MessageId>,
+    pub units: HashMap<String, Units>,
+    pub outcomes: BTreeMap<String, i64>,
+}
+
+#[derive(Deserialize)]
+struct SnapshotReply<'a> {
+    state: &'a str,
+    now_ms: i64,
+    settings: &'a str,
+    orders: i64,
+    backlog: i64,
+    oldest: Option<&'a str>,
+    newest: Option<&'a str>,
+    items: Vec<(String, &'a [u8])>,
+    outcomes: Vec<(String, i64)>,
+}
+
+/// The scripts name a state by the refusal that it brings.
+pub(crate) fn state_named(name: &str) -> Result<State> {
+    Ok(if name == "not_started" { State::Upcoming } else { name.parse()? })
+}
+
+impl Snapshot {
+    pub fn units_of(&self, sku: &str) -> Units {
+        self.units.get(sku).copied().unwrap_or_default()
+    }
+
+    /// `None` if the gate lacks the sale's settings.
+    pub(crate) fn read(answer: &Answer) -> Result<Option<Self>> {
+        let Some(reply) = answer.read::<Option<SnapshotReply>>()? else { return Ok(None) };
+        let oldest: Option<MessageId> = reply.oldest.map(str::parse).transpose()?;
+        let units = reply.items.into_iter().map(|(sku, record)| Ok((sku, record::read_units(record)?)));
+        Ok(Some(Self {
+            state: state_named(reply.state)?,
+            now_ms: reply.now_ms,
+            settings: serde_json::from_str(reply.settings)?,
+            orders: reply.orders,
+            backlog: reply.backlog,
+            backlog_age_ms: oldest.map_or(0, |oldest| (reply.now_ms - oldest.added_ms).max(0)),
+            newest_message: reply.newest.map(str::parse).transpose()?,
+            units: units.collect::<Result<_>>()?,
+            outcomes: reply.outcomes.into_iter().collect(),
+        }))
+    }
+}

@@ -1,0 +1,115 @@
+//! Variables, the clock, deadlines and the log.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    pin::pin,
+    rc::Rc,
+};
+
+use domain::{
+    problem::{Code, Problem, Result},
+    time::Time,
+};
+use futures::future::{Either, select};
+use serde_json::json;
+
+use crate::platform::Platform;
+
+const MIN_SECRET_BYTES: usize = 32;
+const FAILURE_LOG_PAUSE_MS: i64 = 1000;
+
+pub struct Host {
+    pub(crate) platform: Box<dyn Platform>,
+    variables: RefCell<HashMap<&'static str, Rc<str>>>,
+    failure_logged_ms: Cell<i64>,
+}
+
+impl Host {
+    /// It lives as long as its instance.
+    pub fn start(platform: impl Platform + 'static) -> &'static Self {
+        Box::leak(Box::new(Self {
+            platform: Box::new(platform),
+            variables: RefCell::default(),
+            failure_logged_ms: Cell::new(0),
+        }))
+    }
+
+    pub fn runs_workers(&self) -> bool {
+        self.platform.runs_workers()
+    }
+
+    /// This machine's clock. Sale windows follow Redis's clock instead, and holds follow MySQL's.
+    pub fn now_ms(&self) -> i64 {
+        self.platform.now_ms()
+    }
+
+    pub fn random(&self) -> u64 {
+        self.platform.random()
+    }
+
+    pub async fn sleep(&self, ms: i64) {
+        self.platform.sleep(ms).await;
+    }
+
+    /// Without the white space that a file or a paste leaves around it. An unset variable is empty.
+    pub async fn variable(&self, name: &'static str) -> Result<Rc<str>> {
+        if let Some(known) = self.variables.borrow().get(name) {
+            return Ok(known.clone());
+        }
+        let value: Rc<str> = self.platform.variable(name).await?.trim().into();
+        self.variables.borrow_mut().insert(name, value.clone());
+        Ok(value)
+    }
+
+    pub async fn secret(&self, name: &'static str) -> Result<Rc<str>> {
+        let secret = self.variable(name).await?;
+        if secret.len() < MIN_SECRET_BYTES {
+            return Err(misconfigured(name, &format!("must be at least {MIN_SECRET_BYTES} bytes long")));
+        }
+        Ok(secret)
+    }
+
+    pub async fn is_on(&self, name: &'static str) -> Result<bool> {
+        Ok(["true", "1", "yes", "on"].contains(&self.variable(name).await?.to_lowercase().as_str()))
+    }
+
+    pub fn random_hex(&self) -> String {
+        format!("{:016x}{:016x}", self.random(), self.random())
+    }
+
+    /// Gives `None` when the time runs out. The work may still take effect.
+    pub async fn within<T>(&self, ms: i64, work: impl Future<Output = T>) -> Option<T> {
+        match select(pin!(work), self.platform.sleep(ms)).await {
+            Either::Left((outcome, _)) => Some(outcome),
+            Either::Right(_) => None,
+        }
+    }
+
+    pub fn log(&self, level: &str, event: &str, mut fields: serde_json::Value) {
+        fields["time"] = json!(Time(self.now_ms()));
+        fields["level"] = json!(level);
+        fields["event"] = json!(event);
+        self.platform.log(fields.to_string());
+    }
+
+    /// Refusals are not logged, and failures only once a second, since a crowd meets each one thousands of times.
+    pub fn log_failure(&self, during: &str, problem: &Problem) {
+        let Some(cause) = &problem.facts.cause else { return };
+        let now_ms = self.now_ms();
+        if now_ms - self.failure_logged_ms.get() >= FAILURE_LOG_PAUSE_MS {
+            self.failure_logged_ms.set(now_ms);
+            self.log("error", "failure", json!({"during": during, "code": problem.code, "cause": cause}));
+        }
+    }
+}
+
+pub fn misconfigured(variable: &str, rule: &str) -> Problem {
+    let detail = format!("The service is not set up: the variable {variable} {rule}.");
+    Code::Unavailable.because(detail.clone()).caused_by(detail)
+}
+
+/// The items of a variable that holds a list, parted by commas or white space.
+pub fn list_items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(|letter: char| letter == ',' || letter.is_whitespace()).filter(|entry| !entry.is_empty())
+}

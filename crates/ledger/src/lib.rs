@@ -1,0 +1,29 @@
+//! The ledger: MySQL has the last word on every unit. It knows nothing of Redis.
+
+pub mod alerts;
+mod change;
+mod claims;
+mod driver;
+mod editing;
+pub mod entrants;
+pub mod events;
+mod holds;
+mod line;
+pub mod migrations;
+mod operations;
+pub mod orders;
+pub mod parked;
+mod pool;
+pub mod refunds;
+pub mod sales;
+pub mod schema;
+mod session;
+mod sql;
+pub mod tallies;
+
+pub use driver::{MysqlConnection, MysqlDriver};
+pub use editing::Edit;
+pub use holds::{Action, OrderAction};
+pub use operations::{Committed, LockedSale, Operations};
+pub use pool::Ledger;
+pub use session::Session;

@@ -1,0 +1,115 @@
+//! Applies migrations one statement at a time, so that a run can be interrupted anywhere and taken up again.
+//!
+//! A change of rows is committed together with the note that it is done. A change of schema commits by itself, so an
+//! interruption leaves that one statement in doubt. It is then run again, and may answer that it has been done.
+
+use domain::problem::{Code, Problem, Result};
+use host::{value::Fields, values};
+
+use crate::{schema, session::Session};
+
+/// Named locks are shared by all of a server's databases.
+const LOCK_NAME: &str = "CONCAT('stampede:', LEFT(DATABASE(), 55))";
+
+/// MySQL's and MariaDB's errors for adding what exists and dropping what does not: tables, columns, keys, constraints.
+/// A migration may change the schema in no other way, unless it is harmless to repeat.
+const ALREADY_DONE: [u16; 10] = [1050, 1051, 1060, 1061, 1068, 1091, 1826, 3821, 3822, 3940];
+
+const VERSIONS_TABLE: &str =
+    "CREATE TABLE IF NOT EXISTS stampede_migrations (number BIGINT NOT NULL PRIMARY KEY) ENGINE = InnoDB";
+const PROGRESS_TABLE: &str = "CREATE TABLE stampede_migration_progress \
+    (number BIGINT NOT NULL PRIMARY KEY, statements_done BIGINT NOT NULL, next_is_in_doubt BIGINT NOT NULL) ENGINE = InnoDB";
+
+struct Progress {
+    number: i64,
+    statements_done: i64,
+    next_is_in_doubt: bool,
+}
+
+/// Gives the numbers, from 1, of the migrations that this call brought to their end.
+pub async fn apply(db: &Session, migrations: &[&str]) -> Result<Vec<i64>> {
+    db.allow_scans();
+    // Whoever has the named lock must not be kept waiting for this session's shared one.
+    db.rollback().await?;
+    if db.number(&format!("SELECT GET_LOCK({LOCK_NAME}, 25)"), values![]).await? != Some(1) {
+        return Err(Code::Unavailable.because("Another migration is still running. Try again."));
+    }
+    let applied = apply_missing(db, migrations).await;
+    let released = db.execute(&format!("DO RELEASE_LOCK({LOCK_NAME})"), values![]).await;
+    applied.and_then(|numbers| released.map(|()| numbers))
+}
+
+async fn apply_missing(db: &Session, migrations: &[&str]) -> Result<Vec<i64>> {
+    db.execute(VERSIONS_TABLE, values![]).await?;
+    let (begun, latest) = (schema::version(db).await?, migrations.len() as i64);
+    if begun > latest {
+        return Err(schema::mismatch(begun, latest));
+    } else if begun == latest && !schema::has_table(db, "stampede_migration_progress").await? {
+        return Ok(Vec::new());
+    }
+    db.execute(PROGRESS_TABLE, values![]).await.or_else(|problem| is_already_done(&problem).ok_or(problem))?;
+
+    let mut applied = Vec::new();
+    if let Some(unfinished) = read_progress(db).await? {
+        applied.push(finish(db, migrations, unfinished).await?);
+    }
+    for number in begun + 1..=latest {
+        applied.push(finish(db, migrations, begin(db, number).await?).await?);
+    }
+    db.execute("DROP TABLE stampede_migration_progress", values![]).await?;
+    Ok(applied)
+}
+
+/// Waits for the transactions that have seen the earlier version.
+async fn begin(db: &Session, number: i64) -> Result<Progress> {
+    db.execute("SELECT number FROM stampede_migrations FOR UPDATE", values![]).await?;
+    db.execute("INSERT INTO stampede_migrations VALUES (?)", values![number]).await?;
+    Ok(Progress { number, statements_done: 0, next_is_in_doubt: false })
+}
+
+async fn finish(db: &Session, migrations: &[&str], mut progress: Progress) -> Result<i64> {
+    // A checkout on Windows may have changed the line ends.
+    let migration = migrations[progress.number as usize - 1].replace('\r', "");
+    for statement in migration.split_terminator(";\n").skip(progress.statements_done as usize) {
+        commit_progress(db, &Progress { next_is_in_doubt: true, ..progress }).await?;
+        match db.execute(statement, values![]).await {
+            Err(problem) if !is_already_done(&problem) => return Err(failure(&progress, &problem)),
+            // Someone else has made this change, or part of it. The next run must not take it for its own.
+            Err(problem) if !progress.next_is_in_doubt => {
+                commit_progress(db, &progress).await?;
+                return Err(failure(&progress, &problem));
+            }
+            _ => (progress.statements_done, progress.next_is_in_doubt) = (progress.statements_done + 1, false),
+        }
+    }
+    db.execute("DELETE FROM stampede_migration_progress", values![]).await?;
+    db.commit().await?;
+    Ok(progress.number)
+}
+
+async fn read_progress(db: &Session) -> Result<Option<Progress>> {
+    let read = |row: &mut Fields| {
+        Ok(Progress { number: row.read()?, statements_done: row.read()?, next_is_in_doubt: row.read()? })
+    };
+    let statement = "SELECT number, statements_done, next_is_in_doubt FROM stampede_migration_progress";
+    Ok(db.query(statement, values![], read).await?.pop())
+}
+
+async fn commit_progress(db: &Session, progress: &Progress) -> Result<()> {
+    let row = values![progress.number, progress.statements_done, i64::from(progress.next_is_in_doubt)];
+    db.execute("REPLACE INTO stampede_migration_progress VALUES (?, ?, ?)", row).await?;
+    db.commit().await
+}
+
+fn is_already_done(problem: &Problem) -> bool {
+    let cause = problem.facts.cause.as_deref().unwrap_or_default();
+    ALREADY_DONE.iter().any(|code| cause.contains(&format!("code: {code},")))
+}
+
+fn failure(Progress { number, statements_done, .. }: &Progress, problem: &Problem) -> Problem {
+    let detail = format!(
+        "Migration {number} stopped at its statement {}. The app's log has the cause. The next call goes on from there.",
+        statements_done + 1
+    );
+    Problem { detail: detail.into(), ..problem.clone() }
+}

@@ -1,0 +1,102 @@
+//! One bounded piece of the drain's work on one sale.
+
+use domain::problem::Result;
+use futures::future::{OptionFuture, join3};
+use gate::{Inspection, Listing, Phase};
+use ledger::{LockedSale, Operations};
+use serde_json::json;
+
+use crate::{
+    batch::{Batch, MESSAGES_PER_BATCH},
+    engine::Engine,
+    reconcile::{self, Progress},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    /// Another drain has the lease.
+    Leased,
+    Idle,
+    Worked(Progress),
+}
+
+/// What one step leaves to the next while messages pile up.
+pub struct Overlap {
+    pub committed: Batch,
+    next: Inspection,
+}
+
+/// Unless `reads_ledger`, a gate with no messages costs no query.
+///
+/// While MySQL takes a full batch, the gate copies the one before it and gives the one after it.
+pub async fn take(
+    engine: &Engine,
+    owner: &str,
+    sale: &str,
+    reads_ledger: bool,
+    overlap: &mut Option<Overlap>,
+) -> Result<Outcome> {
+    let gate = engine.gates.of(sale);
+    let (earlier, inspection) = match overlap.take() {
+        Some(Overlap { committed, next }) => (Some(committed), next),
+        None => match gate.lease(owner, MESSAGES_PER_BATCH, None).await? {
+            None => return Ok(Outcome::Leased),
+            Some(inspection) if inspection.messages.is_empty() && !reads_ledger => return Ok(Outcome::Idle),
+            Some(inspection) => (None, inspection),
+        },
+    };
+
+    let (epoch, last_if_full) = (inspection.epoch, inspection.messages.get(MESSAGES_PER_BATCH - 1).map(|last| last.id));
+    let (worked, earlier_was_copied, next) = join3(
+        engine.ledger.session(async |db| work(engine, LockedSale::lock(db, sale).await?, inspection).await),
+        OptionFuture::from(earlier.map(|batch| batch.copy_to_gate(engine))),
+        OptionFuture::from(last_if_full.map(|last| gate.lease(owner, MESSAGES_PER_BATCH, Some(last)))),
+    )
+    .await;
+    let (gate_keeps_up, (progress, batch)) = (earlier_was_copied.unwrap_or(Ok(true))?, worked?);
+    let Some(batch) = batch else { return Ok(Outcome::Worked(progress)) };
+    // A message's id in one epoch's stream says nothing of another's.
+    let follows_on = |next: &Inspection| gate_keeps_up && next.epoch == epoch && !next.messages.is_empty();
+    if let Some(next) = next.and_then(Result::ok).flatten().filter(follows_on) {
+        *overlap = Some(Overlap { committed: batch, next });
+    } else if !batch.copy_to_gate(engine).await? {
+        return reconcile::lock_and_step(engine, sale).await.map(|_| Outcome::Worked(Progress::More));
+    }
+    Ok(Outcome::Worked(progress))
+}
+
+async fn work(engine: &Engine, locked: LockedSale<'_>, inspection: Inspection) -> Result<(Progress, Option<Batch>)> {
+    let (sale, now_ms) = (&locked.sale, locked.now_ms);
+    if sale.retire_ms.is_none() {
+        return Ok((Progress::Done, None));
+    }
+    if !inspection.follows(sale.epoch, sale.version) || inspection.phase != Phase::Open {
+        return reconcile::step(engine, locked).await.map(|_| (Progress::More, None));
+    }
+    if inspection.messages.is_empty() && !sale.has_holds_due(now_ms) && !sale.has_turns_due(now_ms) {
+        return Ok((retire_or_catch_up(engine, locked, &inspection).await?, None));
+    }
+    let messages_may_wait = inspection.messages.len() == MESSAGES_PER_BATCH;
+    let advances_line_to_ms = (!messages_may_wait).then_some(inspection.now_ms);
+    let timed_work = Operations { expires_holds: true, advances_line_to_ms, ..Operations::default() };
+    let batch = Batch::commit(locked, inspection.messages, timed_work).await?;
+
+    let sale = &batch.committed.sale;
+    // Before the freeze, the two stores' clocks may disagree on whether the sale has started.
+    let has_turns_due = sale.has_turns_due(now_ms) && sale.line.as_ref().is_some_and(|line| line.shuffled.is_some());
+    let has_more = messages_may_wait || sale.has_holds_due(now_ms) || has_turns_due;
+    Ok((if has_more { Progress::More } else { Progress::Done }, Some(batch)))
+}
+
+async fn retire_or_catch_up(engine: &Engine, locked: LockedSale<'_>, inspection: &Inspection) -> Result<Progress> {
+    let sale = &locked.sale;
+    let is_over = sale.next_expiry_ms.is_none() && sale.retire_ms.is_some_and(|retire_ms| retire_ms <= locked.now_ms);
+    if is_over && engine.gates.of(&sale.id).retire().await? {
+        engine.gates.catalogue.amend(&[(&sale.id, Listing::Gone)], false).await?;
+        engine.host.log("info", "gate_retired", json!({"sale": sale.id}));
+        locked.commit(Operations { retires_gate: true, ..Operations::default() }).await?;
+    } else if inspection.version < sale.version {
+        return reconcile::step(engine, locked).await;
+    }
+    Ok(Progress::Done)
+}

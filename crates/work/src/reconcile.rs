@@ -1,0 +1,129 @@
+//! Brings a gate into step with the ledger, in bounded steps that any process may take, repeat or abandon.
+//!
+//! Each step is chosen under the sale's lock, from what the two stores hold at that moment.
+
+use domain::{
+    line::Line,
+    problem::Result,
+    update::{Row, Update},
+};
+use gate::{Inspection, Phase};
+use ledger::{
+    Committed, LockedSale, Operations, Session, entrants,
+    orders::{self, Filter, Sort},
+};
+use serde_json::json;
+
+use crate::{
+    batch::{Batch, MESSAGES_PER_BATCH},
+    engine::Engine,
+};
+
+const ROWS_PER_STEP: i64 = 5000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Progress {
+    Done,
+    More,
+}
+
+/// What is left after `max_steps` falls to the drain.
+pub async fn steps(engine: &Engine, sale: &str, max_steps: usize) -> Result<()> {
+    for _ in 0..max_steps {
+        if lock_and_step(engine, sale).await? == Progress::Done {
+            return Ok(());
+        }
+    }
+    engine.gates.of(sale).ring().await;
+    Ok(())
+}
+
+pub async fn lock_and_step(engine: &Engine, sale: &str) -> Result<Progress> {
+    engine.ledger.session(async |db| step(engine, LockedSale::lock(db, sale).await?).await).await
+}
+
+pub async fn step(engine: &Engine, locked: LockedSale<'_>) -> Result<Progress> {
+    let id = locked.sale.id.clone();
+    let gate = engine.gates.of(&id);
+    if locked.sale.retire_ms.is_none() {
+        return Ok(Progress::Done);
+    }
+    let mut inspection = gate.inspect(0, None).await?;
+    if inspection.follows(locked.sale.epoch, locked.sale.version) {
+        return catch_up(engine, &locked, &inspection).await;
+    }
+
+    let cause = describe(&inspection);
+    gate.shut(if inspection.is_damaged { Phase::Condemned } else { Phase::Sealed }).await?;
+    inspection = gate.inspect(MESSAGES_PER_BATCH, None).await?;
+    if inspection.epoch == locked.sale.epoch && !inspection.messages.is_empty() {
+        Batch::commit(locked, inspection.messages, Operations::default()).await?.copy_to_gate(engine).await?;
+        return Ok(Progress::More);
+    }
+
+    // The gate moves first. If the commit then fails, the epochs differ and the next step starts over.
+    let epoch = locked.sale.epoch.max(inspection.epoch) + 1;
+    gate.reset(epoch, locked.sale.epoch, locked.sale.version).await?;
+    if locked.sale.epoch > 0 {
+        let fields = json!({"sale": id, "epoch": epoch, "cause": cause, "claims_discarded": inspection.backlog});
+        engine.host.log("warn", "gate_recovering", fields);
+    }
+    locked.commit(Operations { new_epoch: Some(epoch), ..Operations::default() }).await?;
+    Ok(Progress::More)
+}
+
+/// Copies one page of rows into a gate that follows the ledger.
+pub async fn catch_up(engine: &Engine, locked: &LockedSale<'_>, inspection: &Inspection) -> Result<Progress> {
+    let LockedSale { db, sale, .. } = locked;
+    let newer = Filter { sort: Sort::Version, after: Some(inspection.version), ..Filter::default() };
+    let orders = orders::list(db, &sale.id, &newer, ROWS_PER_STEP).await?;
+    let mut rows = Row::merge(orders, entrants::changed_after(db, &sale.id, inspection.version, ROWS_PER_STEP).await?);
+    rows.truncate(ROWS_PER_STEP as usize);
+    let page_end = rows.get(ROWS_PER_STEP as usize - 1).map(Row::version);
+    let update = Update {
+        epoch: sale.epoch,
+        from_version: inspection.version,
+        to_version: page_end.unwrap_or(sale.version),
+        rows,
+        line: sale.line.as_ref().map(Line::published),
+        settings: Some(sale.settings.clone()),
+        opens: page_end.is_none(),
+    };
+    if !(engine.gates.of(&sale.id).apply(&update).await? && update.opens) {
+        return Ok(Progress::More);
+    }
+    engine.gates.catalogue.amend(&[(&sale.id, sale.settings.access.into())], false).await?;
+    if inspection.phase == Phase::Loading {
+        engine.host.log("info", "gate_open", json!({"sale": sale.id, "epoch": sale.epoch, "orders": sale.order_count}));
+    }
+    Ok(Progress::Done)
+}
+
+/// After a commit. The change stands whatever happens here, and the drain's sweep makes good a failure.
+pub async fn tell_gate(engine: &Engine, db: &Session, Committed { sale, update, .. }: &Committed) {
+    let gate = engine.gates.of(&sale.id);
+    let told = async {
+        let is_needed = sale.retire_ms.is_some() && update.to_version > update.from_version;
+        if is_needed
+            && !gate.apply(update).await?
+            && step(engine, LockedSale::lock(db, &sale.id).await?).await? == Progress::More
+        {
+            gate.ring().await;
+        }
+        Ok(())
+    };
+    if let Err(problem) = told.await {
+        engine.host.log_failure("updating the gate", &problem);
+    }
+}
+
+fn describe(inspection: &Inspection) -> &'static str {
+    match inspection.phase {
+        Phase::Missing => "the gate is missing",
+        _ if inspection.has_earlier_form => "an earlier release wrote the gate",
+        _ if !inspection.is_trusted => "Redis has a new replication id",
+        _ if inspection.is_damaged => "the gate's records disagree",
+        Phase::Sealed | Phase::Condemned => "the gate was shut",
+        Phase::Open | Phase::Loading => "the gate's epoch or version is not the ledger's",
+    }
+}
