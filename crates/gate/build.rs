@@ -6,6 +6,7 @@ mod layout;
 use std::{env, fmt::Write as _, fs, path::PathBuf};
 
 use anyhow::Result;
+use regex_lite::{Captures, Regex};
 use sha1::{Digest, Sha1};
 
 use crate::layout::{CATALOGUE_KEYS, FORM, LAST_POSSIBLE_FORM, SALE_KEYS};
@@ -29,14 +30,25 @@ fn main() -> Result<()> {
     Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("scripts.rs"), table)?)
 }
 
+/// Redis runs a script from its first line at every call, so tables of helpers and of keys would be built each time.
+/// Here `items.read` becomes the local function `items_read`, and `key.gate` becomes `KEYS[1]`.
 fn assemble(script: &str, keys: &[&str]) -> Result<String> {
     let flags = script.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default();
-    let keys: String = (1..).zip(keys).map(|(number, name)| format!("{name} = KEYS[{number}], ")).collect();
-    let mut whole =
-        format!("{flags}\nlocal FORM, LAST_POSSIBLE_FORM, key = {FORM}, {LAST_POSSIBLE_FORM}, {{ {keys}}}\n");
-    whole += &fs::read_to_string("lua/prelude.lua")?;
-    let body = include_helpers(&script[flags.len()..], &mut whole, &mut Vec::new())?;
-    Ok(whole + &body)
+    let (mut whole, mut helpers) = (fs::read_to_string("lua/prelude.lua")?, Vec::new());
+    let body = include_helpers(&script[flags.len()..], &mut whole, &mut helpers)?;
+    whole += &body;
+
+    let member = Regex::new(r"(?<function>function )?(?<table>[\w.]+)\.(?<name>\w+)")?;
+    let flattened = member.replace_all(&whole, |found: &Captures| {
+        let (table, name) = (&found["table"], &found["name"]);
+        match keys.iter().position(|key| table == "key" && *key == name) {
+            Some(index) => format!("KEYS[{}]", index + 1),
+            None if !helpers.iter().any(|helper| helper == table) => found[0].into(),
+            None if found.name("function").is_some() => format!("local function {table}_{name}"),
+            None => format!("{table}_{name}"),
+        }
+    });
+    Ok(format!("{flags}\nlocal FORM, LAST_POSSIBLE_FORM = {FORM}, {LAST_POSSIBLE_FORM}\n{flattened}"))
 }
 
 /// Appends each helper that `source` requires to `whole`, once and after its own. Gives the rest of `source`.
@@ -49,7 +61,8 @@ fn include_helpers(source: &str, whole: &mut String, included: &mut Vec<String>)
             Some(name) => {
                 included.push(name.into());
                 let helper = include_helpers(&fs::read_to_string(format!("lua/helpers/{name}.lua"))?, whole, included)?;
-                writeln!(whole, "local {name} = (function()\n{helper}end)()")?;
+                *whole +=
+                    &helper.replace(&format!("local {name} = {{}}\n"), "").replace(&format!("\nreturn {name}\n"), "");
             }
         }
     }

@@ -1,5 +1,5 @@
 --# selene: allow(unused_variable)
--- build.rs starts every script with what layout.rs defines, and then this. `replid` is the master_replid that the
+-- build.rs starts every script with this, and gives it what layout.rs defines. `replid` is the master_replid that the
 -- caller's connection has read, and `args` holds the script's own arguments by name.
 local replid, args = ARGV[1], cmsgpack.unpack(ARGV[2])
 

@@ -32,6 +32,7 @@ struct ClaimArgs<'a> {
     quantities: Vec<i64>,
     token_key: &'a str,
     expiries: Vec<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     addresses: Option<Vec<String>>,
 }
 

@@ -38,9 +38,10 @@ impl Catalogue {
 
     /// Whether the catalogue can be trusted, and the ids in it. Without a limit it gives them all.
     pub async fn ids(&self, only_listed: bool, after: &str, limit: Option<i64>) -> Result<(bool, Vec<String>)> {
-        let set = if only_listed { "listed" } else { "sales" };
-        let answer =
-            self.0.run_on_catalogue(LIST, &json!({"set": set, "after": after, "limit": limit.unwrap_or(-1)})).await?;
+        let answer = self
+            .0
+            .run_on_catalogue(LIST, &json!({"only_listed": only_listed, "after": after, "limit": limit.unwrap_or(-1)}))
+            .await?;
         Ok((answer.verdict == Verdict::Ok, answer.read()?))
     }
 

@@ -37,5 +37,6 @@ pub(crate) struct Opening {
     pub refusal: Option<String>,
     pub token_key: String,
     pub now_ms: i64,
+    #[serde(default)]
     pub has_line: bool,
 }

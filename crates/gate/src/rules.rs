@@ -8,14 +8,14 @@ pub fn edit(sale: &Settings) -> Value {
     json!({"settings": json!(sale).to_string(), "rules": rules(sale), "offers": Value::from_iter(offers)})
 }
 
-/// A null reaches Lua as nil.
+/// Every call unpacks these, so what is off is left out.
 fn rules(sale: &Settings) -> Value {
     let limits = &sale.limits;
     let rate = |per_second: &Option<Number>, burst: Option<i64>| {
         let per_second = per_second.as_ref()?.as_f64()?;
         Some(json!({"interval_ms": 1000.0 / per_second, "burst": burst.unwrap_or((per_second as i64).max(1))}))
     };
-    json!({
+    let mut rules = json!({
         "starts_ms": sale.starts_at.0,
         "ends_ms": sale.ends_at.0,
         "paused": sale.paused,
@@ -30,6 +30,8 @@ fn rules(sale: &Settings) -> Value {
         "bucket": rate(&limits.per_second, limits.burst),
         "line": sale.line.is_some(),
         "closes_at_start": sale.line.as_ref().map(|line| line.closes_at_start),
-        "wait_ms": limits.wait_ms,
-    })
+        "wait_ms": limits.per_second.as_ref().map(|_| limits.wait_ms),
+    });
+    rules.as_object_mut().expect("it was made as an object").retain(|_, value| !value.is_null() && *value != false);
+    rules
 }

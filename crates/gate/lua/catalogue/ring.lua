@@ -7,12 +7,15 @@ local catalogue = require("catalogue")
 if args.sale then
   redis.call("SADD", key.wanted, args.sale)
 end
-local heartbeats = {}
-for index, worker in ipairs({ "drain", "notify" }) do
-  heartbeats[index] = redis.call("EXISTS", key[worker]) == 1
+
+local function wake(channel, heartbeat, last_ring)
+  local is_up = redis.call("EXISTS", heartbeat) == 1
   -- A worker that cannot reach MySQL reads no bells, and they would pile up in its host.
-  if not heartbeats[index] and redis.call("SET", key[worker .. "_rung"], 1, "NX", "PX", 200) then
-    redis.call("PUBLISH", "stampede:" .. worker, "")
+  if not is_up and redis.call("SET", last_ring, 1, "NX", "PX", 200) then
+    redis.call("PUBLISH", channel, "")
   end
+  return is_up
 end
-return reply(catalogue.trust(), heartbeats)
+
+local drain_is_up = wake("stampede:drain", key.drain, key.drain_rung)
+return reply(catalogue.trust(), { drain_is_up, wake("stampede:notify", key.notify, key.notify_rung) })

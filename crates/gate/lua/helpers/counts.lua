@@ -18,10 +18,7 @@ end
 
 -- `records` alternates the ids and the records of the orders that were counted.
 function counts.save(gate, buyers_by_id, records)
-  local new_orders = hashes.set(key.orders, records)
-  if new_orders > 0 then
-    redis.call("HINCRBY", key.gate, "orders", new_orders)
-  end
+  gate.orders = gate.orders + hashes.set(key.orders, records)
   buyers.save(buyers_by_id)
   items.save(gate)
 end

@@ -5,8 +5,10 @@ local gates = {}
 
 -- A gate of a later form stops the script. One of an earlier form is condemned, since the ledger can fill it again.
 function gates.read()
-  local fields =
-    redis.call("HMGET", key.gate, "phase", "replid", "epoch", "version", "rules", "key", "left", "pending", "held")
+  -- stylua: ignore
+  local fields = redis.call(
+    "HMGET", key.gate, "phase", "replid", "epoch", "version", "rules", "key", "left", "pending", "held", "orders"
+  )
   local form, phase = FORM, "missing"
   if fields[1] then
     form, phase = string.match(fields[1], "^(%d*):?(.*)$")
@@ -27,6 +29,7 @@ function gates.read()
     left = tonumber(fields[7]) or 0,
     pending = tonumber(fields[8]) or 0,
     held = tonumber(fields[9]) or 0,
+    orders = tonumber(fields[10]) or 0,
   }
 end
 

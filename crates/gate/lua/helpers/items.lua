@@ -1,6 +1,7 @@
 -- Working copies of the items. A record has `stock`, `pending`, `held` and `sold`, and `price` while it is on offer.
 local forms = require("forms")
-local items, copies, counts_before = {}, {}, {}
+local items = {}
+local copies, counts_before = {}, {}
 
 -- Pending claims can exceed a stock that was cut.
 function items.available(item)
@@ -24,9 +25,9 @@ function items.change(sku)
   return copies[sku]
 end
 
--- The gate's totals move with the items.
+-- Writes the gate's totals too, which move with the items.
 function items.save(gate)
-  local fields = {}
+  local fields = { "orders", gate.orders }
   for sku, before in pairs(counts_before) do
     local item = copies[sku]
     gate.left = gate.left + items.available(item) - before.left

@@ -9,7 +9,7 @@ function orders.head(record)
   return previous, standing, quantity, sku
 end
 
-local details = {}
+local details = { b = "", p = 0, c = "", t = 0 }
 
 function orders.pending(previous, quantity, sku, buyer_id, price, currency, created_ms)
   details.b, details.p, details.c, details.t = buyer_id, price, currency, created_ms

@@ -1,5 +1,6 @@
 -- The limits on how fast purchases come. GCRA: a rate is one number, the time at which its bucket will be full again.
-local rates, full_at_ms = {}, {}
+local rates = {}
+local full_at_ms = {}
 
 -- Gives the wait for the next unit, and the time of a full bucket once that unit is taken.
 local function meter(name, rate, now_ms)
@@ -16,21 +17,19 @@ function rates.pass(rules, buyer, address, now_ms)
   local address_wait_ms, address_full_ms, wait_ms, full_ms = 0, nil, 0, nil
   if rules.address then
     address_wait_ms, address_full_ms = meter("from " .. address, rules.address, now_ms)
-  end
-  if address_wait_ms > 0 then
-    return "too_fast", address_wait_ms
+    if address_wait_ms > 0 then
+      return "too_fast", address_wait_ms
+    end
   end
   if rules.bucket then
     wait_ms, full_ms = meter("sale", rules.bucket, now_ms)
-  end
-  if wait_ms > rules.wait_ms then
-    return "too_busy", wait_ms - rules.wait_ms
+    if wait_ms > rules.wait_ms then
+      return "too_busy", wait_ms - rules.wait_ms
+    end
+    full_at_ms.sale = full_ms
   end
   if address_full_ms then
     full_at_ms["from " .. address] = address_full_ms
-  end
-  if full_ms then
-    full_at_ms.sale = full_ms
   end
   return nil, wait_ms
 end

@@ -16,7 +16,7 @@ end
 
 local backlog, orders = redis.call("XLEN", key.claims), redis.call("HLEN", key.orders)
 -- Signs that one key was lost without the others, or that a claim could not be read.
-local is_damaged = orders ~= (tonumber(redis.call("HGET", key.gate, "orders")) or 0)
+local is_damaged = orders ~= gate.orders
   or (orders > 0 and redis.call("EXISTS", key.buyers) == 0)
   or (redis.call("HEXISTS", key.gate, "has_entrants") > redis.call("HEXISTS", key.line, "n0"))
   or (gate.phase == "open" and backlog == 0 and gate.pending ~= 0)
