@@ -4,7 +4,7 @@
 /// keep a reader for the stream's earlier forms: all else in a gate is built again from the ledger.
 pub const FORM: u8 = 2;
 
-/// No text starts with a byte this low, so damage is not taken for the work of a later release.
+/// Forms are control characters other than white space, so stray text is not taken for the work of a later release.
 pub const LAST_POSSIBLE_FORM: u8 = 31;
 
 /// Each is `stampede:{sale}:name`, so a sale lives on one shard.

@@ -35,7 +35,11 @@ pub struct MessageId {
 impl Message {
     /// A damaged message is read as such, to be parked. One of a later form is an error, and stays where it is.
     pub(crate) fn read(id: &str, fields: &[&[u8]]) -> Result<Self> {
-        if let Some(form) = fields.get(1).and_then(|record| record.first()).filter(|form| LATER_FORMS.contains(form)) {
+        if let [name, [form, ..], ..] = *fields
+            && !matches!(name, b"claim" | b"join")
+            && LATER_FORMS.contains(form)
+            && !form.is_ascii_whitespace()
+        {
             return Err(later_form(format!("the message {id} has form {form}, and this release reads form {FORM}")));
         }
         let queued = read_queued(fields).unwrap_or_else(|fault| {
@@ -145,11 +149,12 @@ mod tests {
     fn a_later_form_stops_the_reader() {
         let problem = Message::read("1-0", &[b"basket", &[FORM + 1, 0x90]]).err().unwrap();
         assert!(problem.detail.contains("newer release"));
+        assert_matches!(read(&[b"claim", &[FORM + 1, 0x90]]), Queued::Unreadable(_));
     }
 
     proptest! {
         #[test]
-        fn stray_text_is_parked_whole(name in "order|entrant|claim|join", text in "\\PC*") {
+        fn stray_text_is_parked_whole(name in "order|entrant|claim|join", text in "[\t\r\n]?\\PC*") {
             let queued = read(&[name.as_bytes(), text.as_bytes()]);
             let is_kept = matches!(queued, Queued::Unreadable(message) if message.payload == text.as_bytes());
             prop_assert!(is_kept);

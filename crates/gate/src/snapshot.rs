@@ -1,6 +1,6 @@
 //! One moment's picture of a sale.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use domain::{
@@ -46,6 +46,13 @@ pub(crate) fn state_named(name: &str) -> Result<State> {
 impl Snapshot {
     pub fn units_of(&self, sku: &str) -> Units {
         self.units.get(sku).copied().unwrap_or_default()
+    }
+
+    /// The items that may have claims which the ledger has not seen. A recovering gate cannot tell which have none.
+    pub fn claimed_skus(self) -> HashSet<String> {
+        let is_unknown = self.state == State::Recovering && self.backlog > 0;
+        let skus = self.settings.items.iter().map(|item| &item.sku);
+        skus.filter(|sku| is_unknown || self.units_of(sku).pending > 0).cloned().collect()
     }
 
     /// `None` if the gate lacks the sale's settings.

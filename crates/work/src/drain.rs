@@ -75,7 +75,7 @@ impl<'a> Drain<'a> {
 
     async fn keep_sweeping(&self) {
         loop {
-            // The heartbeat follows a sweep, so that a drain which cannot work makes way for another.
+            // The heartbeat follows a sweep, so that a drain which cannot reach the stores makes way for another.
             let swept = async {
                 self.sweep(SWEEP_PAUSE_MS).await?;
                 self.engine.gates.bell.beat(Worker::Drain).await

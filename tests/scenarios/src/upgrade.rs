@@ -155,6 +155,35 @@ async fn what_a_release_stored_opens_whole_and_selling_goes_on() {
 }
 
 #[tokio::test]
+async fn a_long_backlog_of_an_earlier_form_is_shown_guarded_and_drained() {
+    let mut plan = Plan::new().await;
+    let released = plan.0.app.released();
+    let current = mem::replace(&mut plan.0.app, released);
+    let mut stack = plan.start().await;
+    let mut sale = stack.open_sale(0, &json!({"items": [item("42", 3000), item("43", 1)]})).await;
+    stack.stop_drain(&sale).await;
+    for start in (0..2500).step_by(500) {
+        let orders = (start..start + 500).map(|buyer| json!({"buyer": format!("b{buyer}"), "key": "1", "sku": "42"}));
+        sale.admin("POST", "/orders").json(&json!({"orders": orders.collect::<Vec<_>>()})).await.expect(200);
+    }
+
+    stack.workers.clear();
+    stack.http.clear();
+    stack.app = current;
+    let port = harness::free_port();
+    let _http_without_drain = stack.app.start_http(port).await.unwrap();
+    sale.api = stack.api.only(port);
+    sale.api.admin("POST", "/migrate").await.expect(200);
+    let shown = sale.admin("GET", "").await.expect(200);
+    assert_eq!((&shown["state"], &shown["backlog"]), (&json!("recovering"), &json!(2500)));
+    sale.clone().with(&json!({"items": [item("43", 1)]})).put().await.refused(409, "conflict");
+
+    let _drain = stack.app.start_worker("drain").unwrap();
+    eventually("the gate", async || sale.admin("GET", "").await.json["state"] == "open").await;
+    assert_eq!(sale.audited_units().await, [501, 2500, 0]);
+}
+
+#[tokio::test]
 async fn a_released_process_that_was_left_running_harms_nothing() {
     let mut stack = Stack::start().await;
     let sale = stack.open_sale(5, &json!({})).await;
@@ -165,13 +194,18 @@ async fn a_released_process_that_was_left_running_harms_nothing() {
     let released = App { log: Some(log.clone()), ..stack.app.released() };
     let left_running = (released.start_http(port).await.unwrap(), released.start_worker("drain").unwrap());
     let through_released = Sale { api: stack.api.only(port), ..sale.clone() };
+    let gate = async || stack.redis.ask::<Vec<String>>(&["HMGET", &sale.key("gate"), "phase", "epoch"]).await;
+    let before = gate().await;
+    through_released.api.admin("GET", "/events").await.expect(200);
     assert_eq!(through_released.buyer("ann").ask_token().await.status, 503);
     assert_eq!(through_released.admin("POST", "/rebuild").await.status, 503);
     eventually("the released drain to fail", async || {
         stack.redis.nodes[0].server.ask::<()>(&["PUBLISH", "stampede:drain", ""]).await.unwrap();
-        std::fs::read_to_string(&log).unwrap().contains("\"during\":\"sweep\"")
+        let log = std::fs::read_to_string(&log).unwrap();
+        ["drain", "sweep"].iter().any(|part| log.contains(&format!("\"during\":\"{part}\"")))
     })
     .await;
+    assert_eq!(gate().await, before);
 
     drop(left_running);
     stack.resume_drain(&sale).await;

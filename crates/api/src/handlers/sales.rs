@@ -1,13 +1,11 @@
 //! Creating, reading, auditing and rebuilding sales.
 
-use std::collections::HashSet;
-
 use domain::{
     problem::{Code, Result},
     sale::{Settings, is_sale_id},
 };
 use futures::future::join_all;
-use gate::{Caller, Phase};
+use gate::{Caller, Phase, Snapshot};
 use ledger::{
     Edit, LockedSale, Operations,
     sales::{self, Sale},
@@ -43,9 +41,7 @@ pub async fn show(request: &Request) -> Result<Reply<OperatorsView>> {
 
 pub async fn put(request: &Request, settings: Settings) -> Result<Reply<OperatorsView>> {
     let (engine, settings) = (request.engine, settings.checked()?);
-    let units = request.gate().snapshot(Caller::Operator).await.map(|snapshot| snapshot.units).unwrap_or_default();
-    let claimed: HashSet<String> =
-        units.into_iter().filter(|(_, units)| units.pending > 0).map(|(sku, _)| sku).collect();
+    let claimed = request.gate().snapshot(Caller::Operator).await.map(Snapshot::claimed_skus).unwrap_or_default();
     let (sale, is_new) = engine
         .ledger
         .session(async |db| {

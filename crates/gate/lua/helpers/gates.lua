@@ -1,5 +1,5 @@
 -- The sale's own hash. Its field `phase` reads "2:open": the form of all the sale's keys, and then the phase. Form 1
--- wrote no number, so its release takes any later gate for one in an unknown phase, and leaves it alone.
+-- wrote no number. Its release leaves a later gate alone only as long as the field `rules` is there and is not JSON.
 local forms = require("forms")
 local gates = {}
 

@@ -8,7 +8,9 @@ local refusals = require("refusals")
 
 local gate = gates.read()
 local verdict = gates.verdict(gate, args.caller)
-if verdict == "hidden" or not gate.rules then
+-- Claims may wait in a gate of an earlier form, and operators must see that.
+local is_earlier = gate.form < FORM and args.caller == "operator" and redis.call("HEXISTS", key.gate, "settings") == 1
+if verdict == "hidden" or not (gate.rules or is_earlier) then
   return reply(verdict)
 end
 
@@ -28,7 +30,7 @@ local snapshot = {
 local fields = redis.call("HGETALL", key.gate)
 for index = 1, #fields, 2 do
   local kind, name = string.match(fields[index], "^(%l*):?(.*)$")
-  if kind == "item" then
+  if kind == "item" and not is_earlier then
     table.insert(snapshot.items, { name, fields[index + 1] })
   elseif kind == "count" then
     table.insert(snapshot.outcomes, { name, tonumber(fields[index + 1]) })
