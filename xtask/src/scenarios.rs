@@ -7,8 +7,14 @@ use anyhow::Result;
 use crate::{released, steps::run_in_root};
 
 /// These set up their own Redis or their own edition, so one run is all there is.
-const SET_UP_THEIR_OWN: [&str; 5] =
-    ["a_migration_can_be_interrupted", "a_change_made_by_hand", "topologies::", "release::", "a_stale_replica"];
+const SET_UP_THEIR_OWN: [&str; 6] = [
+    "a_migration_can_be_interrupted",
+    "a_change_made_by_hand",
+    "an_account_that_may_drop",
+    "topologies::",
+    "release::",
+    "a_stale_replica",
+];
 pub async fn run(setup: &str, filter: Option<&str>, left_out: &[(&str, &str)]) -> Result<()> {
     released::build().await?;
     run_in_root(&mut command(setup, filter, left_out)).await

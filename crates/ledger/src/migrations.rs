@@ -17,7 +17,7 @@ const ALREADY_DONE: [u16; 10] = [1050, 1051, 1060, 1061, 1068, 1091, 1826, 3821,
 
 const VERSIONS_TABLE: &str =
     "CREATE TABLE IF NOT EXISTS stampede_migrations (number BIGINT NOT NULL PRIMARY KEY) ENGINE = InnoDB";
-const PROGRESS_TABLE: &str = "CREATE TABLE stampede_migration_progress \
+const PROGRESS_TABLE: &str = "CREATE TABLE IF NOT EXISTS stampede_migration_progress \
     (number BIGINT NOT NULL PRIMARY KEY, statements_done BIGINT NOT NULL, next_is_in_doubt BIGINT NOT NULL) ENGINE = InnoDB";
 
 struct Progress {
@@ -41,13 +41,11 @@ pub async fn apply(db: &Session, migrations: &[&str]) -> Result<Vec<i64>> {
 
 async fn apply_missing(db: &Session, migrations: &[&str]) -> Result<Vec<i64>> {
     db.execute(VERSIONS_TABLE, values![]).await?;
+    db.execute(PROGRESS_TABLE, values![]).await?;
     let (begun, latest) = (schema::version(db).await?, migrations.len() as i64);
     if begun > latest {
         return Err(schema::mismatch(begun, latest));
-    } else if begun == latest && !schema::has_table(db, "stampede_migration_progress").await? {
-        return Ok(Vec::new());
     }
-    db.execute(PROGRESS_TABLE, values![]).await.or_else(|problem| is_already_done(&problem).ok_or(problem))?;
 
     let mut applied = Vec::new();
     if let Some(unfinished) = read_progress(db).await? {
@@ -56,11 +54,10 @@ async fn apply_missing(db: &Session, migrations: &[&str]) -> Result<Vec<i64>> {
     for number in begun + 1..=latest {
         applied.push(finish(db, migrations, begin(db, number).await?).await?);
     }
-    db.execute("DROP TABLE stampede_migration_progress", values![]).await?;
     Ok(applied)
 }
 
-/// Waits for the transactions that have seen the earlier version.
+/// Waits for the transactions that read the earlier version. The row is committed with the first note of progress.
 async fn begin(db: &Session, number: i64) -> Result<Progress> {
     db.execute("SELECT number FROM stampede_migrations FOR UPDATE", values![]).await?;
     db.execute("INSERT INTO stampede_migrations VALUES (?)", values![number]).await?;
@@ -70,12 +67,13 @@ async fn begin(db: &Session, number: i64) -> Result<Progress> {
 async fn finish(db: &Session, migrations: &[&str], mut progress: Progress) -> Result<i64> {
     // A checkout on Windows may have changed the line ends.
     let migration = migrations[progress.number as usize - 1].replace('\r', "");
-    for statement in migration.split_terminator(";\n").skip(progress.statements_done as usize) {
+    let statements = migration.split(";\n").filter(|statement| !statement.trim().is_empty());
+    for statement in statements.skip(progress.statements_done as usize) {
         commit_progress(db, &Progress { next_is_in_doubt: true, ..progress }).await?;
         match db.execute(statement, values![]).await {
-            Err(problem) if !is_already_done(&problem) => return Err(failure(&progress, &problem)),
-            // Someone else has made this change, or part of it. The next run must not take it for its own.
-            Err(problem) if !progress.next_is_in_doubt => {
+            Err(problem) if error_code(&problem).is_none() => return Err(failure(&progress, &problem)),
+            // A refused statement adds no doubt, so that a change which someone else makes is never taken for it.
+            Err(problem) if !(progress.next_is_in_doubt && is_already_done(&problem)) => {
                 commit_progress(db, &progress).await?;
                 return Err(failure(&progress, &problem));
             }
@@ -101,9 +99,15 @@ async fn commit_progress(db: &Session, progress: &Progress) -> Result<()> {
     db.commit().await
 }
 
+/// `None` if the server gave no answer. Spin hands over only the text of an error.
+fn error_code(problem: &Problem) -> Option<u16> {
+    problem.facts.cause.as_deref()?.split_once("ServerError { code: ")?.1.split(',').next()?.parse().ok()
+}
+
 fn is_already_done(problem: &Problem) -> bool {
-    let cause = problem.facts.cause.as_deref().unwrap_or_default();
-    ALREADY_DONE.iter().any(|code| cause.contains(&format!("code: {code},")))
+    // MariaDB has no code of its own for a foreign key that exists.
+    let is_duplicate_key = problem.facts.cause.as_deref().is_some_and(|cause| cause.contains("(errno: 121 "));
+    is_duplicate_key || error_code(problem).is_some_and(|code| ALREADY_DONE.contains(&code))
 }
 
 fn failure(Progress { number, statements_done, .. }: &Progress, problem: &Problem) -> Problem {

@@ -1,7 +1,7 @@
 //! Tells when the schema and this release do not match.
 //!
-//! A migration has its row in `stampede_migrations` from the moment that it begins, so that no process of an earlier
-//! release works on a schema that is half changed. `stampede_migration_progress` exists until the last one has ended.
+//! A migration has its row in `stampede_migrations` from the moment that it begins, so that a process of an earlier
+//! release stops at its next check. It has one in `stampede_migration_progress` until it has ended.
 
 use domain::problem::{Code, Problem, Result};
 use host::{value::Fields, values};
@@ -19,7 +19,9 @@ pub async fn check(db: &Session) -> Result<()> {
     if version != LATEST {
         return Err(mismatch(version, LATEST));
     }
-    if has_table(db, "stampede_migration_progress").await? {
+    if has_table(db, "stampede_migration_progress").await?
+        && db.number("SELECT number FROM stampede_migration_progress", values![]).await?.is_some()
+    {
         return Err(refusal("A migration of the database has not ended. Call POST /api/admin/migrate.".into()));
     }
     db.schema_fits.set(true);
@@ -42,7 +44,7 @@ pub(crate) async fn version(db: &Session) -> Result<i64> {
     Ok(numbers.into_iter().max().unwrap_or(0))
 }
 
-pub(crate) async fn has_table(db: &Session, name: &str) -> Result<bool> {
+async fn has_table(db: &Session, name: &str) -> Result<bool> {
     let statement = format!(
         "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = '{name}'"
     );

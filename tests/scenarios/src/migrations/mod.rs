@@ -2,7 +2,7 @@
 
 mod failing_driver;
 
-use ledger::migrations;
+use ledger::{migrations, schema};
 
 use self::failing_driver::{Failure, ledger_on};
 use crate::prelude::*;
@@ -11,7 +11,9 @@ use crate::prelude::*;
 const EXAMPLES: [&str; 2] = [
     "CREATE TABLE notes (id BIGINT PRIMARY KEY, count BIGINT, old BIGINT);\nINSERT INTO notes VALUES (1, 10, 0);\n",
     "ALTER TABLE notes ADD COLUMN new BIGINT;\nUPDATE notes SET count = count + 1;\nCREATE INDEX by_new ON notes (new);\n\
-     ALTER TABLE notes ADD CONSTRAINT positive CHECK (count > 0);\nALTER TABLE notes DROP COLUMN old;\n",
+     ALTER TABLE notes ADD CONSTRAINT positive CHECK (count > 0);\nALTER TABLE notes DROP COLUMN old;\n\
+     ALTER TABLE notes ADD CONSTRAINT parent FOREIGN KEY (new) REFERENCES notes (id);\n\
+     CREATE TABLE scrap (id BIGINT);\nDROP TABLE scrap;\n\n",
 ];
 
 async fn apply_examples(stack: &Stack, failure: Option<Failure>) -> Result<Vec<i64>, String> {
@@ -27,7 +29,7 @@ async fn a_migration_can_be_interrupted_before_or_after_any_statement() {
         let queries =
             ["SHOW TABLES", "SHOW CREATE TABLE notes", "SELECT * FROM notes", "SELECT * FROM stampede_migrations"];
         let outcome = join_all(queries.map(|query| stack.sql(query))).await;
-        stack.sql("DROP TABLE notes, stampede_migrations").await;
+        stack.sql("DROP TABLE notes, stampede_migrations, stampede_migration_progress").await;
         outcome
     };
     assert_eq!(apply_examples(&stack, None).await, Ok(vec![1, 2]));
@@ -52,6 +54,27 @@ async fn a_change_made_by_hand_is_never_taken_for_the_migrations_own() {
     }
     stack.sql("DROP TABLE notes").await;
     assert_eq!(apply_examples(&stack, None).await, Ok(vec![1, 2]));
+
+    let (ledger, [first, second]) = (ledger_on(&stack.mysql_url, None), EXAMPLES);
+    let with_index = [first, second, "CREATE UNIQUE INDEX by_count ON notes (count);\n"];
+    for by_hand in ["INSERT INTO notes VALUES (2, 11, NULL)", "CREATE INDEX by_count ON notes (count)"] {
+        stack.sql(by_hand).await;
+        let applied = ledger.session_on_any_schema(async |db| migrations::apply(db, &with_index).await).await;
+        assert!(applied.unwrap_err().detail.contains("Migration 3 stopped"));
+    }
+}
+
+#[tokio::test]
+async fn an_account_that_may_drop_nothing_can_set_the_schema_up() {
+    let Plan(stack) = Plan::new().await;
+    let database = &stack.sql("SELECT DATABASE()").await[0][0];
+    stack.sql("CREATE USER IF NOT EXISTS 'narrow'@'127.0.0.1'").await;
+    let privileges = "SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, INDEX";
+    stack.sql(&format!("GRANT {privileges} ON `{database}`.* TO 'narrow'@'127.0.0.1'")).await;
+    let server = stack.mysql_url.split_once('@').unwrap().1;
+    let ledger = ledger_on(&format!("mysql://narrow@{server}"), None);
+    ledger.session_on_any_schema(async |db| migrations::apply(db, schema::MIGRATIONS).await).await.unwrap();
+    assert!(ledger.session(async |db| db.now_ms().await).await.is_ok());
 }
 
 #[tokio::test]
