@@ -56,7 +56,7 @@ test("a double click and a second tab make one order, and it can be cancelled", 
   await page.goto(sale.page("ann"));
   await other.goto(sale.page());
   await expect(button(other, "Buy now")).toBeEnabled();
-  const { promise, resolve } = withResolvers();
+  const { promise, resolve } = Promise.withResolvers();
   await context.route("**/purchase/*", (route) => promise.then(() => route.continue()));
   await button(page, "Buy now").dblclick();
   await button(other, "Buy now").click();
@@ -200,11 +200,3 @@ test("the page is small, strict and fit for a CDN", async ({ page, request }) =>
   expect(assets[0].url()).toContain(etag.slice(1, 13));
   expect((await request.get(assets[0].url().replace(etag.slice(1, 13), "0".repeat(12)))).status()).toBe(404);
 });
-
-function withResolvers() {
-  let resolve;
-  const promise = new Promise((settle) => {
-    resolve = settle;
-  });
-  return { promise, resolve };
-}

@@ -12,7 +12,7 @@ pub mod sale;
 pub mod stack;
 
 use std::{
-    net::TcpListener,
+    net::Ipv4Addr,
     sync::{
         LazyLock,
         atomic::{AtomicU32, Ordering},
@@ -21,6 +21,7 @@ use std::{
 
 use anyhow::Result;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::net::TcpSocket;
 pub use tools::{
     process, programs, root, runtime, scratch,
     waiting::{eventually, sleep_ms, wait_for},
@@ -30,7 +31,13 @@ pub use tools::{
 pub fn free_port() -> u16 {
     static NEXT: LazyLock<AtomicU32> = LazyLock::new(|| AtomicU32::new(rand::random_range(0..20_000)));
     let candidates = std::iter::repeat_with(|| 10_000 + (NEXT.fetch_add(1, Ordering::Relaxed) % 20_000) as u16);
-    candidates.take(20_000).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).expect("some port is free")
+    // The probe must not listen: a child that another thread is starting would hold the port for a moment.
+    let probe = |port: u16| {
+        let socket = TcpSocket::new_v4()?;
+        socket.set_reuseaddr(true)?;
+        socket.bind((Ipv4Addr::LOCALHOST, port).into())
+    };
+    candidates.take(20_000).find(|port| probe(*port).is_ok()).expect("some port is free")
 }
 
 pub fn allow_many_sockets() -> Result<()> {

@@ -117,11 +117,7 @@ async fn an_http_process_is_killed_between_its_store_and_its_reply() {
     };
 
     // The claim is made, but no bell is rung and no reply is sent.
-    fn lacks_token_key(request: &[u8]) -> bool {
-        request.array_windows().any(|bytes| bytes == b"token_key\xa0")
-    }
-    let is_claim = |request: &[u8]| holding("the-unlucky-buyer")(request) && !lacks_token_key(request);
-    crash_during(ann.purchase(&url), Snare::LoseReply, is_claim).await;
+    crash_during(ann.purchase(&url), Snare::LoseReply, is_unlucky_claim).await;
     sale.drained().await;
     let order = ann.purchase(&url).insist().await.expect(200);
 

@@ -37,6 +37,11 @@ mod prelude {
     };
     pub use serde_json::{Value, json};
 
+    /// An instance's first call has no token key, and only learns it.
+    pub fn is_unlucky_claim(request: &[u8]) -> bool {
+        holding("the-unlucky-buyer")(request) && !request.array_windows().any(|bytes| bytes == b"token_key\xa0")
+    }
+
     pub fn is_win(reply: &Reply) -> bool {
         matches!(reply.status, 200 | 202)
     }

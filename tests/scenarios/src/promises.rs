@@ -118,10 +118,8 @@ async fn no_false_answer() {
     let ann = sale.buyer("the-unlucky-buyer");
     let url = ann.token().await;
 
-    // The first call of an instance only learns the key, and carries no expiry.
-    let is_claim = |request: &[u8]| holding("the-unlucky-buyer")(request) && !holding("\r\n-1\r\n")(request);
     let proxy = &stack.redis.nodes[stack.redis.owner(&sale.key("gate")).await].proxy;
-    drop(proxy.trap(Snare::LoseReply, is_claim));
+    drop(proxy.trap(Snare::LoseReply, is_unlucky_claim));
     ann.purchase(&url).await.refused(503, "outcome_unknown");
 
     let order = ann.purchase(&url).insist().await.expect(200);
