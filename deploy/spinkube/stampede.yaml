@@ -25,6 +25,8 @@ spec:
       valueFrom: { secretKeyRef: { name: stampede, key: mysql_url } }
     - { name: redis_allow, value: "redis://redis:6379" }
     - { name: mysql_allow, value: "mysql://mysql:3306" }
+    # The ingress is in the cluster's private network. Without this, the whole crowd would have its address.
+    - { name: trusted_proxies, value: "10.0.0.0/8,100.64.0.0/10,172.16.0.0/12,192.168.0.0/16,fc00::/7" }
     - { name: sign_in_url, value: "https://shop.example.com/sign-in" }
 ---
 apiVersion: autoscaling/v2

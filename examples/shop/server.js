@@ -49,9 +49,13 @@ async function askAboutOrder(query, rest = "", body = undefined) {
 function isFromStampede(body, { "webhook-id": id, "webhook-timestamp": timestamp, "webhook-signature": signature }) {
   const key = Buffer.from(WEBHOOK_SECRET.replace("whsec_", ""), "base64");
   const expected = Buffer.from(`v1,${createHmac("sha256", key).update(`${id}.${timestamp}.${body}`).digest("base64")}`);
-  const given = Buffer.from(String(signature));
+  // There are two signatures while the secret is being changed.
+  const signatures = String(signature)
+    .split(" ")
+    .map((text) => Buffer.from(text));
+  const matches = signatures.some((given) => given.length === expected.length && timingSafeEqual(given, expected));
   const isFresh = Math.abs(Date.now() / 1000 - Number(timestamp)) < FIVE_MINUTES_S;
-  return key.length > 0 && isFresh && given.length === expected.length && timingSafeEqual(given, expected);
+  return key.length > 0 && isFresh && matches;
 }
 
 /** @type {Record<string, Handler>} */

@@ -4,6 +4,16 @@ use std::net::{IpAddr, SocketAddr};
 
 use ipnet::{IpNet, Ipv6Net};
 
+/// Where Spin, and then Akamai Functions, tell who has connected.
+const PEER_HEADERS: [&str; 2] = ["spin-client-addr", "true-client-ip"];
+
+/// Whoever has connected to the host. A client can send these headers too, but the host's own value comes last.
+pub fn peer(chosen_header: &str, header: impl Fn(&str) -> String) -> String {
+    let names = if chosen_header.is_empty() { &PEER_HEADERS[..] } else { &[chosen_header] };
+    let values = names.iter().map(|name| header(name)).find(|values| !values.is_empty()).unwrap_or_default();
+    values.rsplit(',').next().unwrap_or_default().into()
+}
+
 /// Walks back along `X-Forwarded-For` only while the hop that reported the next one is a trusted proxy.
 pub fn client(peer: &str, forwarded_for: &str, trusted: &[IpNet]) -> Option<String> {
     let mut client = parse_hop(peer)?;
@@ -34,6 +44,19 @@ mod tests {
 
     fn behind_proxy(peer: &str, forwarded_for: &str) -> String {
         client(peer, forwarded_for, &[network::parse("10.0.0.0/8").unwrap(), network::parse("::1").unwrap()]).unwrap()
+    }
+
+    #[test]
+    fn each_host_is_believed_in_its_own_header() {
+        let among = |chosen, headers: &[(&str, &str)]| {
+            peer(chosen, |name| headers.iter().find(|header| header.0 == name).map_or_default(|header| header.1.into()))
+        };
+        let both = [("spin-client-addr", "192.0.2.1:1,192.0.2.2:2"), ("true-client-ip", "192.0.2.3")];
+        assert_eq!(
+            [among("", &both), among("", &both[1..]), among("true-client-ip", &both)],
+            ["192.0.2.2:2", "192.0.2.3", "192.0.2.3"]
+        );
+        assert_eq!(client(&among("", &[]), "192.0.2.4", &[]), None);
     }
 
     #[test]

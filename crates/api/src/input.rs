@@ -1,11 +1,15 @@
 //! Reads bodies and queries, and names the field at fault. A field that is not known is a fault.
 
 use domain::problem::{Code, Problem, Result};
-use serde::{Deserializer, de::DeserializeOwned};
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_ignored::Path;
 use serde_path_to_error::{Error, Segment};
 
-pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
+#[derive(Deserialize)]
+pub struct NoFields {}
+
+/// The `read_only` fields are passed over. An index in their names is left out, as in `items[].sold`.
+pub fn json<T: DeserializeOwned>(body: &[u8], read_only: &[&str]) -> Result<T> {
     // Editors on Windows save a byte-order mark.
     let body = body.trim_prefix("\u{feff}".as_bytes()).trim_ascii();
     if !body.starts_with(b"{") {
@@ -13,26 +17,29 @@ pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     }
     let malformed = |error: &serde_json::Error| Code::Malformed.because(format!("The body is not JSON: {error}."));
     let mut reader = serde_json::Deserializer::from_slice(body);
-    let value =
-        strictly(
-            &mut reader,
-            |error| if error.inner().is_data() { wrong_field(error) } else { malformed(error.inner()) },
-        )?;
+    let value = strictly(&mut reader, read_only, |error| {
+        if error.inner().is_data() { wrong_field(error) } else { malformed(error.inner()) }
+    })?;
     reader.end().map_err(|error| malformed(&error))?;
     Ok(value)
 }
 
 pub fn query<T: DeserializeOwned>(query: &str) -> Result<T> {
-    strictly(serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes())), wrong_field)
+    strictly(serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes())), &[], wrong_field)
 }
 
 /// The types themselves pass over unknown fields, so that what is stored opens in any release.
 fn strictly<'a, T: DeserializeOwned, Reader: Deserializer<'a>>(
     reader: Reader,
+    read_only: &[&str],
     explain: impl FnOnce(&Error<Reader::Error>) -> Problem,
 ) -> Result<T> {
     let mut unknown = None;
-    let mut note = |path: Path| _ = unknown.get_or_insert_with(|| name(&path));
+    let mut note = |path: Path| {
+        if unknown.is_none() && !read_only.contains(&name(&path, false).as_str()) {
+            unknown = Some(name(&path, true));
+        }
+    };
     let value = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(reader, &mut note));
     match unknown {
         Some(field) => Err(Problem::invalid(field, "is an unknown field. /api/openapi.json lists the known ones")),
@@ -40,13 +47,16 @@ fn strictly<'a, T: DeserializeOwned, Reader: Deserializer<'a>>(
     }
 }
 
-fn name(path: &Path) -> String {
+fn name(path: &Path, with_indexes: bool) -> String {
     match path {
         Path::Root => String::new(),
         Path::Map { parent: Path::Root, key } => key.clone(),
-        Path::Map { parent, key } => format!("{}.{key}", name(parent)),
-        Path::Seq { parent, index } => format!("{}[{index}]", name(parent)),
-        Path::Some { parent } | Path::NewtypeStruct { parent } | Path::NewtypeVariant { parent } => name(parent),
+        Path::Map { parent, key } => format!("{}.{key}", name(parent, with_indexes)),
+        Path::Seq { parent, .. } if !with_indexes => format!("{}[]", name(parent, false)),
+        Path::Seq { parent, index } => format!("{}[{index}]", name(parent, with_indexes)),
+        Path::Some { parent } | Path::NewtypeStruct { parent } | Path::NewtypeVariant { parent } => {
+            name(parent, with_indexes)
+        }
     }
 }
 
@@ -64,7 +74,6 @@ fn wrong_field(error: &Error<impl ToString>) -> Problem {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use serde::Deserialize;
 
     use super::*;
 
@@ -76,7 +85,7 @@ mod tests {
     }
 
     fn refusal(body: &str) -> (Code, Option<String>) {
-        let problem = json::<Basket>(body.as_bytes()).unwrap_err();
+        let problem = json::<Basket>(body.as_bytes(), &[]).unwrap_err();
         (problem.code, problem.facts.field)
     }
 
@@ -104,7 +113,7 @@ mod tests {
 
     #[test]
     fn a_file_saved_on_windows_reads_the_same() {
-        assert_eq!(json::<Basket>("\u{feff}{\r\n\"count\": 1\r\n}\r\n".as_bytes()).unwrap().count, 1);
+        assert_eq!(json::<Basket>("\u{feff}{\r\n\"count\": 1\r\n}\r\n".as_bytes(), &[]).unwrap().count, 1);
     }
 
     proptest! {

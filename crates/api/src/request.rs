@@ -15,7 +15,12 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use work::Engine;
 
-use crate::{address, input};
+use crate::{
+    address,
+    input::{self, NoFields},
+};
+
+const MAX_IDLE_BODY_BYTES: usize = 4096;
 
 /// Each call across the component boundary costs, so nothing is read before a handler asks for it.
 #[async_trait(?Send)]
@@ -61,13 +66,24 @@ impl Request {
         self.buyer.as_deref().ok_or(Code::Unauthorized.into())
     }
 
-    pub(crate) async fn json<T: DeserializeOwned>(&self, max_bytes: usize) -> Result<T> {
-        input::json(&self.body(max_bytes).await?)
+    pub(crate) async fn json<T: DeserializeOwned>(&self, max_bytes: usize, read_only: &[&str]) -> Result<T> {
+        input::json(&self.body(max_bytes).await?, read_only)
     }
 
     pub(crate) async fn json_or_default<T: DeserializeOwned + Default>(&self, max_bytes: usize) -> Result<T> {
         let body = self.body(max_bytes).await?;
-        if body.trim_ascii().is_empty() { Ok(T::default()) } else { input::json(&body) }
+        if body.trim_ascii().is_empty() { Ok(T::default()) } else { input::json(&body, &[]) }
+    }
+
+    /// For a route that takes no body. Reading one that is not there costs, so a read has only one that states its length.
+    pub(crate) async fn refuse_fields(&self, is_change: bool) -> Result<()> {
+        if !is_change && self.incoming.header("content-length").is_empty() {
+            return Ok(());
+        }
+        match self.body(MAX_IDLE_BODY_BYTES).await?.trim_ascii() {
+            b"" | b"null" => Ok(()),
+            body => input::json::<NoFields>(body, &[]).map(drop),
+        }
     }
 
     async fn body(&self, max_bytes: usize) -> Result<Vec<u8>> {
@@ -83,9 +99,21 @@ impl Request {
         }
     }
 
+    /// Each variable costs an instance a call, so none is read before it is needed.
     pub(crate) async fn verify_buyer(&self) -> Result<String> {
-        let secret = self.engine.host.secret("buyer_secret").await?;
-        jwt::verify(&self.bearer()?, &secret, &self.sale, self.engine.host.now_ms())
+        let host = self.engine.host;
+        let (secret, jwt, now_ms) = (host.secret("buyer_secret").await?, self.bearer()?, host.now_ms());
+        let mut claims = jwt::verify(&jwt, &secret, now_ms)?;
+        if claims.is_none()
+            && let Some(previous) = host.optional_secret("buyer_secret_previous").await?
+        {
+            claims = jwt::verify(&jwt, &previous, now_ms)?;
+        }
+        let claims = claims.ok_or_else(|| jwt::refused("has a wrong signature"))?;
+        if claims.has_audience() {
+            claims.check_audience(&host.variable("buyer_audience").await?)?;
+        }
+        claims.buyer_in(&self.sale)
     }
 
     pub(crate) async fn verify_operator(&self) -> Result<()> {
@@ -96,14 +124,14 @@ impl Request {
     }
 
     /// The address that limits count against, to be worked out if a sale needs it.
-    pub(crate) async fn address(&self) -> Result<Box<dyn Fn() -> String>> {
-        let (proxies, incoming) = (self.engine.host.variable("trusted_proxies").await?, self.incoming.clone());
+    pub(crate) async fn address(&self) -> Result<Box<dyn Fn() -> Option<String>>> {
+        let (host, incoming) = (self.engine.host, self.incoming.clone());
+        let (proxies, chosen_header) =
+            (host.variable("trusted_proxies").await?, host.variable("client_address_header").await?);
         Ok(Box::new(move || {
             let trusted: Vec<_> = list_items(&proxies).filter_map(network::parse).collect();
-            // A client can send this header too. Spin's own value comes last.
-            let peers = incoming.text("spin-client-addr");
-            let peer = peers.rsplit(',').next().unwrap_or_default();
-            address::client(peer, &incoming.text("x-forwarded-for"), &trusted).unwrap_or_default()
+            let peer = address::peer(&chosen_header, |name| incoming.text(name));
+            address::client(&peer, &incoming.text("x-forwarded-for"), &trusted)
         }))
     }
 

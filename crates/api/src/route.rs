@@ -39,13 +39,13 @@ macro_rules! route {
 /// Makes a list of routes for each component, and `describe`, which writes them all into the OpenAPI file.
 ///
 /// A handler is called with the request, then its query and its body if the route has them. A body is followed by the
-/// most bytes that it may have, and a reply by its statuses.
+/// most bytes that it may have and any read-only fields that it may carry, and a reply by its statuses.
 macro_rules! table {
     ($($component:ident {$(
         #[doc = $summary:literal]
         $role:ident $method:ident $path:literal => $handler:path {
             $(query: $query:ty,)?
-            $(body: $body:ty [$max_bytes:expr],)?
+            $(body: $body:ty [$max_bytes:expr $(, $read_only:expr)?],)?
             $(optional_body: $optional_body:ty [$max_optional_bytes:expr],)?
             $(reply: $reply:ty [$($status:literal),+],)?
             $(text: $content_type:literal,)?
@@ -56,10 +56,18 @@ macro_rules! table {
             method: stringify!($method),
             path: $path,
             handler: |request| Box::pin(async {
+                // What a caller adds to a change must never be passed over, since it may have been meant to narrow it.
+                let is_change = stringify!($method) != "GET";
+                if is_change && stringify!($($query)?).is_empty() {
+                    request.query::<NoFields>()?;
+                }
+                if stringify!($($body)? $($optional_body)?).is_empty() {
+                    request.refuse_fields(is_change).await?;
+                }
                 let reply: Reply<$($reply)?> = $handler(
                     request,
                     $(request.query::<$query>()?,)?
-                    $(request.json::<$body>($max_bytes).await?,)?
+                    $(request.json::<$body>($max_bytes, None$(.or(Some($read_only)))?.unwrap_or_default()).await?,)?
                     $(request.json_or_default::<$optional_body>($max_optional_bytes).await?,)?
                 )
                 .await?;

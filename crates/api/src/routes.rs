@@ -6,6 +6,7 @@ use work::{audit::Audit, doctor::Diagnosis};
 
 use crate::{
     handlers::{bulk, buying, events, line, metrics, orders, refunds, sales, storefront, system},
+    input::NoFields,
     paging::{Page, PageQuery},
     reply::Reply,
     route::{Role, Route, table},

@@ -15,3 +15,4 @@ pub mod stock;
 pub mod time;
 pub mod token;
 pub mod update;
+pub mod whole;

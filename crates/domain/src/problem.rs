@@ -71,7 +71,9 @@ impl Code {
             Self::Conflict => (409, "The request conflicts with what is recorded."),
             Self::TooFast => (429, "This buyer or address is buying too fast. Wait, then try again."),
             Self::TooBusy => (429, "The sale is very busy. Wait, then try again."),
-            Self::Unavailable => (503, "The service is briefly unavailable, and nothing was changed. Try again."),
+            Self::Unavailable => {
+                (503, "The service cannot do this now. Try again; if it lasts, the log has the cause.")
+            }
             Self::OutcomeUnknown => (503, "The request may have taken effect. Repeat the very same request."),
             Self::Recovering => (503, "The sale is being restored from its records. Try again in a moment."),
         }
@@ -123,6 +125,11 @@ impl Problem {
     pub fn caused_by(mut self, cause: impl fmt::Display) -> Self {
         self.facts.cause = Some(format!("{cause:#}"));
         self
+    }
+
+    /// For a failure after something was changed, which must not read as if nothing had happened.
+    pub fn after_a_change(self) -> Self {
+        Self { code: if self.code == Code::Unavailable { Code::OutcomeUnknown } else { self.code }, ..self }
     }
 
     /// Keeps the cause.

@@ -12,6 +12,7 @@ use crate::{
     check,
     problem::Result,
     time::{SECOND_MS, Time},
+    whole,
 };
 
 const MAX_ITEMS: usize = 1000;
@@ -40,13 +41,13 @@ pub struct Settings {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub items: Vec<Item>,
     /// Units over all items.
-    #[serde(default = "constant::<1>")]
+    #[serde(default = "constant::<1>", deserialize_with = "whole::read")]
     pub per_buyer_limit: i64,
     /// The time to pay. Null makes a confirmed order final. It may be left out only when everything is free.
     #[serde(default, deserialize_with = "stated")]
     pub hold_seconds: Option<Option<i64>>,
     /// How long after `pay_by` a payment can still be reported.
-    #[serde(default = "constant::<60>")]
+    #[serde(default = "constant::<60>", deserialize_with = "whole::read")]
     pub grace_seconds: i64,
     #[serde(default)]
     pub access: Access,
@@ -63,7 +64,7 @@ pub struct Settings {
 #[schemars(deny_unknown_fields)]
 pub struct LineTerms {
     /// The time that each buyer has to buy.
-    #[serde(default = "constant::<60>")]
+    #[serde(default = "constant::<60>", deserialize_with = "whole::read")]
     pub turn_seconds: i64,
     /// Makes the line a draw.
     #[serde(default)]
@@ -76,8 +77,10 @@ pub struct Item {
     pub sku: String,
     pub name: String,
     /// In minor units.
+    #[serde(deserialize_with = "whole::read")]
     pub price: i64,
     /// The total ever offered.
+    #[serde(deserialize_with = "whole::read")]
     pub stock: i64,
 }
 
@@ -97,12 +100,15 @@ pub struct Limits {
     /// A buyer's next purchase this soon after an accepted one is refused. 0 is off.
     pub repeat_seconds: Number,
     /// After this many unpaid holds a buyer may buy no more. 0 or null is off.
+    #[serde(deserialize_with = "whole::read")]
     pub lapsed_holds: Option<i64>,
     pub per_address_per_second: Option<Number>,
     pub per_second: Option<Number>,
     /// The size of the sale's bucket; by default one second's worth.
+    #[serde(deserialize_with = "whole::read")]
     pub burst: Option<i64>,
     /// A purchase waits for the bucket only if the wait would be this short.
+    #[serde(deserialize_with = "whole::read")]
     pub wait_ms: i64,
 }
 
@@ -129,7 +135,7 @@ fn constant<const VALUE: i64>() -> i64 {
 
 /// Tells null apart from a field that was left out.
 fn stated<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<i64>>, D::Error> {
-    Option::deserialize(deserializer).map(Some)
+    whole::read(deserializer).map(Some)
 }
 
 impl Settings {

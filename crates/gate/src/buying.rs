@@ -91,12 +91,13 @@ impl Gate<'_> {
                     !terms.token_key.is_empty() && token.is_signed_with(&terms.token_key, self.sale, &claim.buyer);
                 if is_genuine { token.expires_ms() } else { WRONG_TAG }
             };
+            // Buyers whose address the host does not tell must not all count as one.
+            let address =
+                |purchase: &Purchase| (purchase.address)().unwrap_or_else(|| format!("buyer {}", purchase.claim.buyer));
             let args = ClaimArgs {
                 token_key: &terms.token_key,
                 expiries: purchases.iter().map(expiry).collect(),
-                addresses: terms
-                    .limits_addresses
-                    .then(|| purchases.iter().map(|purchase| (purchase.address)()).collect()),
+                addresses: terms.limits_addresses.then(|| purchases.iter().map(address).collect()),
                 ..ClaimArgs::new(Caller::Buyer, purchases.iter().map(|purchase| &purchase.claim))
             };
             let answer = self.ask(CLAIM.at_most_once(), &args).await?;

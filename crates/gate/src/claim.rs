@@ -14,7 +14,7 @@ pub struct Purchase {
     pub claim: Claim,
     pub token: Token,
     /// Most sales limit no address, and then it is never worked out.
-    pub address: Box<dyn Fn() -> String>,
+    pub address: Box<dyn Fn() -> Option<String>>,
 }
 
 pub struct Purchased {

@@ -64,6 +64,15 @@ impl Node {
         ensure!(self.breaker.allows(dialer.host), "Redis failed a moment ago");
         let opening = async {
             let url = Url::parse(&variable(dialer, "redis_url").await?).context("redis_url is not a URL")?;
+            // The driver passes over an option that it does not know.
+            let asks_for_tls = url.query_pairs().any(|(name, value)| {
+                ["ssl", "tls"].iter().any(|word| name.to_lowercase().contains(word))
+                    && !value.eq_ignore_ascii_case("false")
+            });
+            ensure!(
+                !asks_for_tls || url.scheme() == "rediss",
+                "redis_url asks for TLS in its query: start it with rediss://"
+            );
             match &self.address {
                 Some(address) => Connection::open(dialer, at(&url, address)?).await,
                 None => discover(dialer, url).await,

@@ -70,6 +70,10 @@ impl Host {
         Ok(secret)
     }
 
+    pub async fn optional_secret(&self, name: &'static str) -> Result<Option<Rc<str>>> {
+        if self.variable(name).await?.is_empty() { Ok(None) } else { self.secret(name).await.map(Some) }
+    }
+
     pub async fn is_on(&self, name: &'static str) -> Result<bool> {
         Ok(["true", "1", "yes", "on"].contains(&self.variable(name).await?.to_lowercase().as_str()))
     }

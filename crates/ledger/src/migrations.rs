@@ -115,5 +115,5 @@ fn failure(Progress { number, statements_done, .. }: &Progress, problem: &Proble
         "Migration {number} stopped at its statement {}. The app's log has the cause. The next call goes on from there.",
         statements_done + 1
     );
-    Problem { detail: detail.into(), ..problem.clone() }
+    Problem { detail: detail.into(), ..problem.clone() }.after_a_change()
 }

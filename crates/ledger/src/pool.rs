@@ -99,6 +99,10 @@ impl Ledger {
 async fn url(host: &Host) -> Result<String> {
     let url = Url::parse(&host.variable("mysql_url").await?);
     let mut url = url.map_err(|_| misconfigured("mysql_url", "must be mysql://user:password@host:port/database"))?;
+    // Spin knows only ssl-mode, and without it turns off the TLS that the driver's own option has asked for.
+    if url.query_pairs().any(|(name, value)| name == "require_ssl" && value != "false") {
+        url.query_pairs_mut().append_pair("ssl-mode", "required");
+    }
     // The driver would otherwise leave TCP for the server's own socket file, and keep too few statements prepared.
     for (option, value) in [("prefer_socket", "false"), ("stmt_cache_size", "128")] {
         if !url.query_pairs().any(|(name, _)| name == option) {

@@ -10,6 +10,9 @@ use tokio::net::TcpStream;
 
 use crate::{free_port, process::Process, programs, root};
 
+/// nginx takes whatever comes from here for a load balancer.
+pub const BALANCER: &str = "127.0.0.9";
+
 pub struct Nginx {
     pub port: u16,
     pub tls_port: u16,
@@ -26,7 +29,9 @@ impl Nginx {
         let listen = format!("listen 127.0.0.1:{port} backlog=16384 reuseport;\nlisten 127.0.0.1:{tls_port} ssl;\n");
         fs::write(
             folder.join("site.conf"),
-            listen + "ssl_certificate certificate.pem;\nssl_certificate_key key.pem;\n",
+            format!(
+                "{listen}ssl_certificate certificate.pem;\nssl_certificate_key key.pem;\nset_real_ip_from {BALANCER};\n"
+            ),
         )?;
         let shipped = fs::read_to_string(root("deploy/nginx/upstreams.conf"))?;
         let server = shipped.lines().find(|line| line.contains(":3001")).context("upstreams.conf has no server")?;

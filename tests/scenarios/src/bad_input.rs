@@ -1,13 +1,22 @@
 //! Wrong input gets the problem that the API names, and changes nothing.
 
+use api::{
+    Role,
+    routes::{ADMIN, PURCHASE, STOREFRONT, TOKEN},
+};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use harness::sale::Buyer;
 use hmac::{Hmac, KeyInit, Mac};
 
 use crate::prelude::*;
 
 fn jwt(secret: &str, algorithm: &str, claims: &Value) -> String {
+    jwt_with(secret, &json!({"alg": algorithm, "typ": "JWT"}), claims)
+}
+
+fn jwt_with(secret: &str, header: &Value, claims: &Value) -> String {
     let part = |json: &Value| URL_SAFE_NO_PAD.encode(json.to_string());
-    let signed = format!("{}.{}", part(&json!({"alg": algorithm, "typ": "JWT"})), part(claims));
+    let signed = format!("{}.{}", part(header), part(claims));
     let tag = Hmac::<sha2::Sha256>::new_from_slice(secret.as_bytes()).unwrap().chain_update(&signed).finalize();
     format!("{signed}.{}", URL_SAFE_NO_PAD.encode(tag.into_bytes()))
 }
@@ -28,7 +37,10 @@ async fn only_a_sound_jwt_signs_a_buyer_in() {
         jwt(secret, "none", &sound),
         jwt(secret, "HS256", &json!({"sub": "ann"})),
         jwt(secret, "HS256", &json!({"sub": "ann", "exp": 1})),
-        jwt(secret, "HS256", &json!({"sub": 7, "exp": later})),
+        jwt(secret, "HS256", &json!({"sub": 7.5, "exp": later})),
+        jwt(secret, "HS256", &json!({"sub": "ann", "exp": later, "aud": "password-reset"})),
+        jwt(secret, "HS256", &json!({"sub": "ann", "exp": later, "aud": []})),
+        jwt_with(secret, &json!({"alg": "HS256", "crit": ["b64"], "b64": true}), &sound),
         jwt(secret, "HS256", &json!({"sub": "", "exp": later})),
         jwt(secret, "HS256", &json!({"sub": "a".repeat(256), "exp": later})),
     ] {
@@ -40,8 +52,52 @@ async fn only_a_sound_jwt_signs_a_buyer_in() {
         .refused(403, "forbidden");
 
     // Python's time.time() gives a fraction, and shops add claims of their own.
-    let as_shops_write = json!({"sub": "ann", "exp": later as f64 + 0.25, "iat": 1.5, "aud": ["shop"], "name": "Ann"});
+    let as_shops_write =
+        json!({"sub": "ann", "exp": later as f64 + 0.25, "iat": 1.5, "aud": ["shop", "stampede"], "name": 7});
     ask().header("authorization", &format!("bearer  {}", jwt(secret, "HS256", &as_shops_write))).await.expect(201);
+}
+
+#[tokio::test]
+async fn a_secret_can_be_changed_with_no_gap_and_an_integer_names_a_buyer() {
+    let previous = harness::random_secret();
+    let stack = Plan::new().await.set("buyer_secret_previous", &previous).set("buyer_audience", "drops").start().await;
+    let sale = stack.open_sale(5, &json!({})).await;
+    let order = sale.buyer("1234").win_one().await;
+    let poll = |secret: &str, audience: &str| {
+        let claims = json!({"sub": 1234, "exp": harness::now_ms() / 1000 + 600, "aud": audience});
+        Buyer { jwt: jwt(secret, "HS256", &claims), ..sale.buyer("") }.poll(&order)
+    };
+    assert_eq!(poll(&previous, "drops").await.expect(200), order);
+    assert_eq!(poll(&stack.api.buyer_secret, "drops").await.expect(200), order);
+    poll(&previous, "stampede").await.refused(401, "unauthorized");
+    poll("", "drops").await.refused(401, "unauthorized");
+}
+
+#[tokio::test]
+async fn a_field_that_a_change_does_not_take_is_refused_and_nothing_happens() {
+    let stack = Stack::start().await;
+    let sale = stack.open_sale(4, &json!({"per_buyer_limit": 4.0})).await;
+    let ann = sale.buyer("ann");
+    let order = ann.win(&json!({"quantity": 4.0})).await;
+
+    let document = stack.api.get("/api/openapi.json").await.expect(200);
+    for route in [TOKEN, PURCHASE, STOREFRONT, ADMIN].into_iter().flatten().filter(|route| route.method != "GET") {
+        let path = route.path.replace("{sale}", "drop").replace("{id}", text(&order["id"])).replace("{token}", "0");
+        let credential = if route.role == Role::Buyer { &ann.jwt } else { &stack.api.admin_token };
+        let request = |query: &str| stack.api.request(route.method, &format!("{path}{query}")).bearer(credential);
+        assert_eq!(request("?units=1").await.refused(422, "invalid")["field"], "units", "{path}");
+        if document["paths"][route.path][route.method.to_lowercase()]["requestBody"].is_null() {
+            assert_eq!(
+                request("").json(&json!({"units": 1})).await.refused(422, "invalid")["field"],
+                "units",
+                "{path}"
+            );
+            request("").body("units=1").await.refused(400, "malformed");
+        }
+    }
+    assert_eq!(sale.audited_units().await, [0, 4, 0]);
+    sale.pay(&order, "").body(r#"{"payment_id": "p", "amount": 239600.0}"#).await.expect(200);
+    assert_eq!(sale.cancel(&order).json(&json!({})).await.expect(200)["status"], "cancelled");
 }
 
 #[tokio::test]
@@ -137,7 +193,7 @@ async fn what_does_not_exist_is_not_found() {
 async fn every_operators_route_needs_the_admin_token() {
     let stack = Plan::new().await.start_bare().await;
     let buyer = Sale::draft(&stack.api, "drop", 0).buyer("ann");
-    for route in api::routes::ADMIN.iter().filter(|route| route.path != "/readyz") {
+    for route in ADMIN.iter().filter(|route| route.role == Role::Operator) {
         let request = stack.api.request(route.method, &route.path.replace("{sale}", "drop").replace("{id}", "1"));
         request.clone().await.refused(401, "unauthorized");
         request.bearer(&buyer.jwt).await.refused(401, "unauthorized");

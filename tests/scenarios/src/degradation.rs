@@ -90,6 +90,24 @@ async fn a_commit_whose_reply_is_lost_is_unknown_and_safe_to_repeat() {
 }
 
 #[tokio::test]
+async fn a_failure_after_a_commit_does_not_say_that_nothing_happened() {
+    let mut stack = Stack::start().await;
+    stack.workers.clear();
+    stack.stop_ticker();
+    let sale = Sale::draft(&stack.api, "drop", 1);
+    // The gate is filled after the commit, and from then on MySQL is away.
+    let node = stack.redis.owner(&sale.key("gate")).await;
+    let sprung = stack.redis.nodes[node].proxy.trap(Snare::Delay, holding("Aurora runner"));
+    let cut_mysql = async {
+        let _sprung = sprung.await;
+        stack.mysql_proxy.set(Mode::Cut);
+    };
+    join(sale.put().into_future(), cut_mysql).await.0.refused(503, "outcome_unknown");
+    stack.mysql_proxy.set(Mode::Pass);
+    sale.put().insist().await.expect(200);
+}
+
+#[tokio::test]
 async fn a_full_redis_takes_no_claim_and_still_drains() {
     let mut stack = Stack::start().await;
     let sale = stack.open_sale(10, &json!({})).await;

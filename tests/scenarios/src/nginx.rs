@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use harness::nginx::Nginx;
+use harness::nginx::{BALANCER, Nginx};
 
 use crate::prelude::*;
 
@@ -95,9 +95,8 @@ async fn tls_is_served_and_each_address_is_its_own() {
     assert_eq!(curl(&["--cacert", certificate.to_str().unwrap(), &secure]).await, "ready\n");
 
     let sale = stack.open_sale(10, &json!({"limits": {"per_address_per_second": 0.01}})).await;
-    for (buyer, (address, outcome)) in
-        [("127.0.0.2", "pending"), ("127.0.0.3", "pending"), ("127.0.0.2", "too_fast")].into_iter().enumerate()
-    {
+    let direct = [("127.0.0.2", "pending"), ("127.0.0.3", "pending"), ("127.0.0.2", "too_fast")];
+    for (buyer, (address, outcome)) in direct.into_iter().chain([(BALANCER, "pending"); 2]).enumerate() {
         let (url, chosen) =
             (stack.api.url(&sale.buyer(buyer).token().await), format!("X-Forwarded-For: 192.0.2.{buyer}"));
         let sign_in = ["--oauth2-bearer", &sale.buyer(buyer).jwt];
@@ -110,4 +109,22 @@ async fn tls_is_served_and_each_address_is_its_own() {
 
     let flood = curl(&["--parallel", "--interface", "127.0.0.4", &stack.api.url("/api/sales/drop?n=[1-10000]")]).await;
     assert!(flood.contains(r#""status":429,"code":"too_fast""#));
+}
+
+#[tokio::test]
+async fn no_request_changes_what_another_url_gives() {
+    let (stack, _nginx) = behind_nginx().await;
+    stack.open_sale(1, &json!({})).await;
+    Sale::draft(&stack.api, "other", 1).create().await;
+    for odd in ["/sales/..%2Fapi%2Fsales%2Fdrop", "/sales/%2e%2e/client.js", "/x/../api/admin/sales", "//client.js"] {
+        stack.api.get(odd).await.refused(400, "malformed");
+    }
+    for odd in ["/api/sales?%6cimit=1", "/api/sales/%64rop", "/%63lient.js"] {
+        assert_ne!(stack.api.get(odd).await.status, 0);
+    }
+    assert_eq!(stack.api.get("/api/sales").await.expect(200)["data"].as_array().unwrap().len(), 2);
+    assert_eq!(stack.api.get("/api/sales/drop").await.expect(200)["id"], "drop");
+    assert!(stack.api.get("/client.js").await.header("content-type").starts_with("text/javascript"));
+    // Nor does a cached reply stand in for a URL that the app would refuse.
+    stack.api.get("/api/sales/%64rop").await.refused(404, "sale_not_found");
 }

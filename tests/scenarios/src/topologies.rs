@@ -184,3 +184,18 @@ async fn valkey() {
     assert_eq!(stack.redis.nodes[0].server.info("server_name").await, "valkey");
     makes_a_sale_and_recovers(&stack).await;
 }
+
+#[tokio::test]
+async fn tls_that_is_asked_for_is_never_left_out() {
+    // MySQL's certificate is its own, so a connection that works has no TLS.
+    for (variable, query) in
+        [("mysql_url", "?require_ssl=true"), ("mysql_url", "?ssl=true"), ("redis_url", "?ssl=true")]
+    {
+        let plan = Plan::new().await;
+        let url = format!("{}{query}", plan.0.app.variables[variable]);
+        let stack = plan.set(variable, &url).start_bare().await;
+        let checks = stack.api.admin("GET", "/doctor").await.expect(200)["checks"].take();
+        let store = checks.as_array().unwrap().iter().find(|check| variable.starts_with(text(&check["name"]))).unwrap();
+        assert_eq!(store["ok"], false, "{variable}{query}");
+    }
+}

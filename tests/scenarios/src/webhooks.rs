@@ -28,6 +28,18 @@ async fn each_change_is_sent_and_passes_the_reference_verifier() {
 }
 
 #[tokio::test]
+async fn both_secrets_sign_while_one_is_being_changed() {
+    let (shop, previous) = (Receiver::start().await.unwrap(), "whsec_a2tra2tra2tra2tra2tra2tra2tra2tr");
+    let stack = Plan::new().await.webhooks_to(&shop).set("webhook_secret_previous", previous).start().await;
+    stack.open_sale(1, &json!({})).await.sell_to(0..1).await;
+    eventually("the event", async || shop.count() == 1).await;
+    for secret in [previous, &stack.app.variables["webhook_secret"]] {
+        let event = &shop.received()[0];
+        standardwebhooks::Webhook::new(secret).unwrap().verify(&event.body, &event.headers).unwrap();
+    }
+}
+
+#[tokio::test]
 async fn only_the_chosen_types_are_sent() {
     let shop = Receiver::start().await.unwrap();
     let stack = Plan::new().await.webhooks_to(&shop).set("webhook_events", " Order.Paid, refund.due,").start().await;

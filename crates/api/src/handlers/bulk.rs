@@ -4,6 +4,7 @@ use domain::{
     check,
     order::{OrderView, derive_id},
     problem::{Code, Result},
+    whole,
 };
 use gate::Claim;
 use schemars::JsonSchema;
@@ -30,6 +31,7 @@ struct BulkOrder {
     /// The same key from the same buyer names the same order.
     key: String,
     sku: Option<String>,
+    #[serde(default, deserialize_with = "whole::read")]
     quantity: Option<i64>,
 }
 

@@ -7,6 +7,7 @@ use domain::{
     sale::{MAX_QUANTITY, MAX_SKU_CHARS},
     time::Time,
     token::Token,
+    whole,
 };
 use gate::{Claim, Purchase, Purchased};
 use schemars::JsonSchema;
@@ -27,6 +28,7 @@ pub struct Choice {
     /// May be left out when the sale has one item.
     pub sku: Option<String>,
     /// 1 when left out.
+    #[serde(default, deserialize_with = "whole::read")]
     pub quantity: Option<i64>,
 }
 

@@ -6,6 +6,7 @@ use domain::{
     order::{OrderView, Status},
     problem::{Code, Result},
     sale::{MAX_PRICE, MAX_QUANTITY},
+    whole,
 };
 use ledger::{
     Action, OrderAction,
@@ -51,6 +52,7 @@ enum Format {
 pub struct Payment {
     payment_id: String,
     /// In minor units. Left out, it is taken to be right.
+    #[serde(default, deserialize_with = "whole::read")]
     amount: Option<i64>,
 }
 

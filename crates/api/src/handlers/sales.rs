@@ -1,7 +1,7 @@
 //! Creating, reading, auditing and rebuilding sales.
 
 use domain::{
-    problem::{Code, Result},
+    problem::{Code, Problem, Result},
     sale::{Settings, is_sale_id},
 };
 use futures::future::join_all;
@@ -74,7 +74,7 @@ pub async fn rebuild(request: &Request) -> Result<Reply<OperatorsView>> {
     request.gate().shut(Phase::Condemned).await?;
     let rebuilt = reconcile::steps(request.engine, &request.sale, STEPS_FOR_REBUILD).await;
     rebuilt.map_err(|problem| problem.with_code(Code::Recovering))?;
-    show(request).await
+    show(request).await.map_err(Problem::after_a_change)
 }
 
 async fn find(request: &Request) -> Result<Sale> {

@@ -1,6 +1,6 @@
 //! Routes that concern the whole app.
 
-use domain::problem::{Code, Result};
+use domain::problem::{Code, Problem, Result};
 use ledger::{migrations, schema};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -47,14 +47,15 @@ pub async fn migrate(Request { engine, .. }: &Request) -> Result<Reply<Migrated>
     if !applied.is_empty() {
         engine.host.log("info", "migrated", json!({"applied": applied}));
     }
-    sweep::mend_catalogue(engine).await?;
+    sweep::mend_catalogue(engine).await.map_err(Problem::after_a_change)?;
     engine.gates.bell.ring_if_due().await;
     Ok(Reply::json(200, &Migrated { applied, version: schema::LATEST }))
 }
 
 pub async fn drain(Request { engine, .. }: &Request) -> Result<Reply<Round>> {
-    let has_more_claims = drain::round(engine, true, DRAIN_BUDGET_MS).await?;
-    let (deliveries, has_more_events) = notify::round(engine, NOTIFY_BUDGET_MS).await?;
+    let has_more_claims = drain::round(engine, true, DRAIN_BUDGET_MS).await.map_err(Problem::after_a_change)?;
+    let (deliveries, has_more_events) =
+        notify::round(engine, NOTIFY_BUDGET_MS).await.map_err(Problem::after_a_change)?;
     Ok(Reply::json(200, &Round { more: has_more_claims || has_more_events, deliveries }))
 }
 

@@ -18,14 +18,16 @@ const DESTINATIONS: [(&str, &str); 5] = [
 pub async fn check(engine: &Engine) -> Vec<Check> {
     let allows_guests = engine.host.is_on("guest_sign_in").await.unwrap_or(false);
     let guests = if allows_guests { "Anyone can sign in to the demo sale." } else { "It is off." };
-    let secret_fault = engine.host.secret("buyer_secret").await.err().map(|problem| problem.detail.into_owned());
+    let secrets =
+        engine.host.secret("buyer_secret").await.and(engine.host.optional_secret("buyer_secret_previous").await);
+    let secret_fault = secrets.err().map(|problem| problem.detail.into_owned());
     let proxies = variable(engine, "trusted_proxies").await;
     let unreadable = list_items(&proxies).position(|entry| network::parse(entry).is_none());
     let proxies_fault =
         unreadable.map(|index| format!("Make entry {} an address or a network such as 10.0.0.0/8.", index + 1));
     vec![
         unless("allow_lists", "An entry does not cover its URL.", allow_list_fault(engine).await),
-        unless("buyer_secret", "No buyer can sign in.", secret_fault),
+        unless("buyer_secret", "Buyers cannot sign in.", secret_fault),
         unless("webhooks", "They are not set up rightly.", webhook_fault(engine).await),
         unless("trusted_proxies", "An entry cannot be read, and is passed over.", proxies_fault),
         Check::new("guest_sign_in", !allows_guests, guests, "Unset guest_sign_in outside a demo."),
@@ -64,7 +66,7 @@ async fn webhook_fault(engine: &Engine) -> Option<String> {
     if variable(engine, "webhook_url").await.is_empty() {
         return None;
     }
-    if let Err(problem) = notify::signer(engine).await {
+    if let Err(problem) = notify::signers(engine).await {
         return Some(problem.detail.into());
     }
     let selection = Selection::read(engine.host).await.ok()?;

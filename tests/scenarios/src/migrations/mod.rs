@@ -87,7 +87,7 @@ async fn migrations_can_race_repeat_and_resume() {
 
     let broken = stack.mysql_proxy.trap(Snare::LoseRequest, holding("EXISTS stampede_payments"));
     let (reply, _) = join(migrate().into_future(), async { drop(broken.await) }).await;
-    assert!(text(&reply.refused(503, "unavailable")["detail"]).contains("Migration 1 stopped at its statement 5"));
+    assert!(text(&reply.refused(503, "outcome_unknown")["detail"]).contains("Migration 1 stopped at its statement 5"));
     assert!(text(&sale.put().await.refused(503, "unavailable")["detail"]).contains("migrate"));
 
     let replies = join_all((0..8).map(|_| migrate().insist())).await;
