@@ -4,9 +4,11 @@ mod address;
 mod cors;
 mod handlers;
 mod input;
+mod merge_patch;
 #[cfg(test)]
 mod openapi;
 mod paging;
+mod precondition;
 mod reply;
 mod request;
 mod route;

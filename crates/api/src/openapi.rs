@@ -86,6 +86,11 @@ impl Operation<'_> {
         self
     }
 
+    pub fn empty(self, status: u16) -> Self {
+        self.json["responses"][status.to_string()] = json!({"description": "Done"});
+        self
+    }
+
     pub fn text(self, content_type: &str) -> Self {
         self.json["responses"]["200"]["description"] = json!("OK");
         self.json["responses"]["200"]["content"][content_type] = json!({"schema": {"type": "string"}});

@@ -49,6 +49,7 @@ macro_rules! table {
             $(optional_body: $optional_body:ty [$max_optional_bytes:expr],)?
             $(reply: $reply:ty [$($status:literal),+],)?
             $(text: $content_type:literal,)?
+            $(empty: $empty_status:literal,)?
         }
     )*})*) => {
         $(pub static $component: &[Route] = &[$(Route {
@@ -83,7 +84,8 @@ macro_rules! table {
                     $(.body::<$body>(true))?
                     $(.body::<$optional_body>(false))?
                     $(.reply::<$reply>(&[$($status),+]))?
-                    $(.text($content_type))?;
+                    $(.text($content_type))?
+                    $(.empty($empty_status))?;
             )*)*
         }
     };

@@ -1,16 +1,17 @@
 //! Every route of the API, by the component that serves it. The router and docs/openapi.json are made from this table.
 
 use domain::{order::OrderView, sale::Settings};
-use ledger::{events::Delivery, refunds::Refund};
+use ledger::{Restock, events::Delivery, refunds::Refund};
 use work::{audit::Audit, doctor::Diagnosis};
 
 use crate::{
-    handlers::{bulk, buying, events, line, metrics, orders, refunds, sales, storefront, system},
+    handlers::{bulk, buying, edits, events, line, metrics, orders, refunds, sales, storefront, system},
     input::NoFields,
+    merge_patch::SettingsPatch,
     paging::{Page, PageQuery},
     reply::Reply,
     route::{Role, Route, table},
-    sale_view::{OperatorsView, PublicView},
+    sale_view::{OperatorsView, PublicView, READ_ONLY},
 };
 
 const KIB: usize = 1024;
@@ -108,14 +109,29 @@ table! {
             query: PageQuery,
             reply: Page<OperatorsView> [200],
         }
-        /// Read a sale's settings and counts
+        /// Read a sale's settings and counts. The ETag names the settings
         Operator GET "/api/admin/sales/{sale}" => sales::show {
             reply: OperatorsView [200],
         }
-        /// Create or replace a sale
-        Operator PUT "/api/admin/sales/{sale}" => sales::put {
-            body: Settings [2 * MIB],
+        /// Create or replace a sale. It honours If-Match, and If-None-Match: *
+        Operator PUT "/api/admin/sales/{sale}" => edits::put {
+            body: Settings [2 * MIB, READ_ONLY],
             reply: OperatorsView [200, 201],
+        }
+        /// Change some of a sale's settings. It honours If-Match
+        Operator PATCH "/api/admin/sales/{sale}" => edits::patch {
+            body: SettingsPatch [2 * MIB],
+            reply: OperatorsView [200],
+        }
+        /// Delete a sale with all that it holds
+        Operator DELETE "/api/admin/sales/{sale}" => edits::delete {
+            query: edits::RemovalQuery,
+            empty: 204,
+        }
+        /// Add to an item's stock, once for each key
+        Operator POST "/api/admin/sales/{sale}/restock" => edits::restock {
+            body: Restock [4 * KIB],
+            reply: OperatorsView [200],
         }
         /// Account for every unit
         Operator GET "/api/admin/sales/{sale}/audit" => sales::audit {

@@ -75,6 +75,27 @@ struct LineCounts {
     seed_hash: String,
 }
 
+/// What the operator's view has beside the settings. A PUT passes over these, so a view can be sent back.
+pub const READ_ONLY: &[&str] = &[
+    "id",
+    "now",
+    "state",
+    "stock",
+    "available",
+    "pending",
+    "held",
+    "sold",
+    "orders",
+    "backlog",
+    "backlog_age_ms",
+    "outcomes",
+    "line_counts",
+    "items[].available",
+    "items[].pending",
+    "items[].held",
+    "items[].sold",
+];
+
 pub type PublicView = SaleView<PublicCounts>;
 
 impl<Counts> SaleView<Counts> {

@@ -6,6 +6,7 @@ pub mod guard;
 pub mod jwt;
 pub mod lifecycle;
 pub mod line;
+pub mod money;
 pub mod order;
 pub mod problem;
 pub mod queued;

@@ -40,9 +40,10 @@ impl RefundReason {
 }
 
 impl Order {
+    /// With nothing to pay there is nothing to wait for.
     pub fn confirm(&mut self, sale: &Settings, now_ms: i64) {
         self.status = Status::Confirmed;
-        self.pay_by_ms = sale.hold_ms().map(|hold_ms| now_ms + hold_ms);
+        self.pay_by_ms = sale.hold_ms().filter(|_| self.amount() > 0).map(|hold_ms| now_ms + hold_ms);
         self.hold_ends_ms = self.pay_by_ms.map(|pay_by_ms| pay_by_ms + sale.grace_seconds * SECOND_MS);
     }
 

@@ -34,7 +34,9 @@ pub enum Code {
     TokenUsed,
     OrderPending,
     HoldEnded,
+    PriceChanged,
     Conflict,
+    Stale,
     TooFast,
     TooBusy,
     Unavailable,
@@ -68,6 +70,8 @@ impl Code {
             Self::TokenUsed => (409, "This token or key has already bought another item or quantity."),
             Self::OrderPending => (409, "The order is not confirmed yet. Repeat the request in a moment."),
             Self::HoldEnded => (409, "The hold on this order has ended."),
+            Self::PriceChanged => (409, "The price is not the one that was stated. Nothing was bought."),
+            Self::Stale => (412, "The sale is not as it was when it was read. Nothing was changed. Read it again."),
             Self::Conflict => (409, "The request conflicts with what is recorded."),
             Self::TooFast => (429, "This buyer or address is buying too fast. Wait, then try again."),
             Self::TooBusy => (429, "The sale is very busy. Wait, then try again."),
@@ -104,6 +108,9 @@ pub struct Facts {
     pub sku: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub available: Option<i64>,
+    /// What the purchase costs now, in minor units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub amount: Option<i64>,
     #[serde(skip)]
     pub retry_after_ms: Option<i64>,
     /// For the log only: it may hold a driver's message or an internal address.

@@ -10,19 +10,21 @@ use url::Url;
 
 use crate::{
     check,
+    order::derive_id,
     problem::Result,
     time::{SECOND_MS, Time},
     whole,
 };
 
 const MAX_ITEMS: usize = 1000;
-const MAX_UNITS: i64 = 1_000_000_000;
+pub const MAX_UNITS: i64 = 1_000_000_000;
 const MAX_SECONDS: i64 = 365 * 86_400;
 const MAX_WAIT_MS: i64 = 5000;
 pub const MAX_SKU_CHARS: usize = 64;
 /// With these two every amount is below 2^53, and so exact in JavaScript.
 pub const MAX_PRICE: i64 = 9_000_000_000_000;
 pub const MAX_QUANTITY: i64 = 1000;
+pub const MAX_AMOUNT: i64 = MAX_PRICE * MAX_QUANTITY;
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
@@ -35,6 +37,7 @@ pub struct Settings {
     /// May contain `{sale}` and `{order}`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checkout_url: Option<String>,
+    /// A code of ISO 4217. It cannot change once there are orders.
     pub currency: String,
     pub starts_at: Time,
     pub ends_at: Time,
@@ -153,6 +156,11 @@ impl Settings {
         Ok(self)
     }
 
+    /// Names these very settings, whatever the orders do.
+    pub fn revision(&self) -> String {
+        derive_id(&["settings", &serde_json::json!(self).to_string()])
+    }
+
     pub fn hold_ms(&self) -> Option<i64> {
         self.hold_seconds.flatten().map(|seconds| seconds * SECOND_MS)
     }
@@ -166,8 +174,7 @@ impl Settings {
             let is_web = Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
             check::that(is_web, field, "must be a whole URL that starts with https:// or http://")?;
         }
-        let is_currency = self.currency.len() == 3 && self.currency.bytes().all(|byte| byte.is_ascii_uppercase());
-        check::that(is_currency, "currency", "must be a three-letter ISO 4217 code, such as CNY")
+        Ok(())
     }
 
     fn check_items(&self) -> Result<()> {
@@ -265,10 +272,9 @@ pub(crate) mod tests {
     #[test]
     fn stored_settings_open_though_input_like_them_is_refused() {
         let mut stored = json!(with(&json!({})).unwrap());
-        (stored["currency"], stored["retired_field"], stored["limits"]["retired"]) =
-            (json!("yuan"), json!(1), json!(1));
+        (stored["title"], stored["retired_field"], stored["limits"]["retired"]) = (json!(" "), json!(1), json!(1));
         let settings: Settings = serde_json::from_value(stored).unwrap();
-        assert_eq!(settings.currency, "yuan");
+        assert_eq!(settings.title, " ");
         assert!(settings.checked().is_err());
     }
 
@@ -282,7 +288,6 @@ pub(crate) mod tests {
         let item = |sku, price, stock| json!({"sku": sku, "name": "n", "price": price, "stock": stock});
         for (changes, field) in [
             (json!({"title": " "}), "title"),
-            (json!({"currency": "yuan"}), "currency"),
             (json!({"ends_at": "2027-06-18T20:00:00+08:00"}), "ends_at"),
             (json!({"image_url": "javascript:alert(1)"}), "image_url"),
             (json!({"items": []}), "items"),

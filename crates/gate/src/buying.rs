@@ -21,6 +21,7 @@ const SHORTAGE_MEMORY_MS: i64 = 250;
 /// Keeps one script to a few milliseconds.
 const CLAIMS_PER_CALL: usize = 250;
 const WRONG_TAG: i64 = -1;
+const ANY_AMOUNT: i64 = -1;
 
 /// A list for each field, since the script hands whole lists on to Redis.
 #[derive(Serialize)]
@@ -30,6 +31,8 @@ struct ClaimArgs<'a> {
     buyers: Vec<&'a str>,
     skus: Vec<&'a str>,
     quantities: Vec<i64>,
+    #[serde(skip_serializing_if = "are_all_unstated")]
+    amounts: Vec<i64>,
     token_key: &'a str,
     expiries: Vec<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -136,10 +139,17 @@ impl Gate<'_> {
 
 impl<'a> ClaimArgs<'a> {
     fn new(caller: Caller, claims: impl Iterator<Item = &'a Claim>) -> Self {
-        let fields =
-            |claim: &'a Claim| (&*claim.id, &*claim.buyer, claim.sku.as_deref().unwrap_or_default(), claim.quantity);
-        let (ids, buyers, skus, quantities) = claims.map(fields).collect();
-        Self { caller, ids, buyers, skus, quantities, token_key: "", expiries: Vec::new(), addresses: None }
+        let fields = |claim: &'a Claim| {
+            (
+                &*claim.id,
+                &*claim.buyer,
+                claim.sku.as_deref().unwrap_or_default(),
+                claim.quantity,
+                claim.amount.unwrap_or(ANY_AMOUNT),
+            )
+        };
+        let (ids, buyers, skus, quantities, amounts) = claims.map(fields).collect();
+        Self { caller, ids, buyers, skus, quantities, amounts, token_key: "", expiries: Vec::new(), addresses: None }
     }
 }
 
@@ -163,11 +173,16 @@ impl ClaimReply<'_> {
             Code::SoldOut | Code::AllHeld | Code::NotEnoughLeft => {
                 (problem.facts.sku, problem.facts.available) = (Some(text.into()), Some(number));
             }
+            Code::PriceChanged => (problem.facts.sku, problem.facts.amount) = (Some(text.into()), Some(number)),
             Code::TooFast | Code::TooBusy => problem.facts.retry_after_ms = Some(number),
             _ => {}
         }
         Ok(Err(problem))
     }
+}
+
+fn are_all_unstated(amounts: &[i64]) -> bool {
+    amounts.iter().all(|amount| *amount == ANY_AMOUNT)
 }
 
 fn read_reply(answer: &Answer) -> Result<ClaimReply<'_>> {

@@ -8,6 +8,8 @@ pub struct Claim {
     pub buyer: String,
     pub sku: Option<String>,
     pub quantity: i64,
+    /// What the buyer expects to pay.
+    pub amount: Option<i64>,
 }
 
 pub struct Purchase {

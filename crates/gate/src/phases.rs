@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::{
     gates::Gate,
     inspection::Phase,
-    scripts::sale::{RESET, RETIRE, SHUT},
+    scripts::sale::{REMOVE, RESET, SHUT},
 };
 
 impl Gate<'_> {
@@ -20,8 +20,8 @@ impl Gate<'_> {
         self.run(RESET, &json!({"new_epoch": new_epoch, "epoch": epoch, "version": version})).await.map(drop)
     }
 
-    /// Gives false if a message still waits.
-    pub async fn retire(self) -> Result<bool> {
-        Ok(self.run(RETIRE, &()).await?.read()?)
+    /// Without `force`, it gives false if a message still waits.
+    pub async fn remove(self, force: bool) -> Result<bool> {
+        Ok(self.run(REMOVE, &json!({"force": force})).await?.read()?)
     }
 }

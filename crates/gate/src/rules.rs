@@ -20,7 +20,7 @@ fn rules(sale: &Settings) -> Value {
         "ends_ms": sale.ends_at.0,
         "paused": sale.paused,
         "hidden": sale.access == Access::Backend,
-        "has_holds": sale.hold_ms().is_some(),
+        "has_holds": sale.hold_ms().is_some() && sale.items.iter().any(|item| item.price > 0),
         "currency": sale.currency,
         "only_sku": (sale.items.len() == 1).then(|| &sale.items[0].sku),
         "per_buyer_limit": sale.per_buyer_limit,

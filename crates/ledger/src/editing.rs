@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use domain::{
     line::Line,
+    money,
     problem::{Code, Problem, Result},
     sale::Settings,
     stock::Units,
@@ -28,6 +29,13 @@ pub async fn edit(change: &mut Change<'_>, Edit { mut settings, claimed }: Edit)
         return Ok(());
     }
     let Change { db, sale, .. } = &*change;
+    // A code that a sale already has stays valid for it.
+    if sale.version == 0 || settings.currency != sale.settings.currency {
+        money::check_currency(&settings.currency)?;
+        if sale.order_count > 0 || !claimed.is_empty() {
+            return Err(conflict("currency", &format!("the sale already has orders in {}", sale.settings.currency)));
+        }
+    }
     db.allow_scans();
     let mut dropped = sales::units(db, &sale.id).await?;
     check_stock(&settings, &mut dropped)?;

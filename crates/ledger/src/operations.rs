@@ -9,6 +9,7 @@ use crate::{
     events::Selection,
     holds::{self, OrderAction},
     line, parked,
+    restocks::{self, Restock},
     sales::{self, Sale},
     session::Session,
 };
@@ -25,6 +26,7 @@ pub struct LockedSale<'a> {
 #[derive(Default)]
 pub struct Operations {
     pub edit: Option<Edit>,
+    pub restock: Option<Restock>,
     /// One batch of the holds that are due.
     pub expires_holds: bool,
     /// They must come from a gate of the ledger's epoch.
@@ -70,6 +72,9 @@ impl<'a> LockedSale<'a> {
 
         if let Some(edit) = operations.edit {
             editing::edit(&mut change, edit).await?;
+        }
+        if let Some(restock) = operations.restock {
+            restocks::add(&mut change, restock).await?;
         }
         // Expiry reads the next hold's end from the rows, so it comes before any new hold is made.
         if operations.expires_holds {

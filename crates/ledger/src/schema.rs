@@ -8,7 +8,10 @@ use host::{value::Fields, values};
 
 use crate::session::Session;
 
-pub const MIGRATIONS: &[&str] = &[include_str!("../../../migrations/0001_sales_and_orders.sql")];
+pub const MIGRATIONS: &[&str] = &[
+    include_str!("../../../migrations/0001_sales_and_orders.sql"),
+    include_str!("../../../migrations/0002_restocks.sql"),
+];
 pub const LATEST: i64 = MIGRATIONS.len() as i64;
 
 pub async fn check(db: &Session) -> Result<()> {

@@ -47,6 +47,8 @@ async fn serve(engine: &'static Engine, request: IncomingRequest, out: ResponseO
         Method::Head => "HEAD",
         Method::Post => "POST",
         Method::Put => "PUT",
+        Method::Patch => "PATCH",
+        Method::Delete => "DELETE",
         Method::Options => "OPTIONS",
         _ => "OTHER",
     };

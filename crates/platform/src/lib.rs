@@ -27,6 +27,8 @@ pub async fn serve(routes: &'static [Route], request: Request) -> Response {
         Method::Head => "HEAD",
         Method::Post => "POST",
         Method::Put => "PUT",
+        Method::Patch => "PATCH",
+        Method::Delete => "DELETE",
         Method::Options => "OPTIONS",
         _ => "OTHER",
     };

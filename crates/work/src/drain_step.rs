@@ -91,7 +91,7 @@ async fn work(engine: &Engine, locked: LockedSale<'_>, inspection: Inspection) -
 async fn retire_or_catch_up(engine: &Engine, locked: LockedSale<'_>, inspection: &Inspection) -> Result<Progress> {
     let sale = &locked.sale;
     let is_over = sale.next_expiry_ms.is_none() && sale.retire_ms.is_some_and(|retire_ms| retire_ms <= locked.now_ms);
-    if is_over && engine.gates.of(&sale.id).retire().await? {
+    if is_over && engine.gates.of(&sale.id).remove(false).await? {
         engine.gates.catalogue.amend(&[(&sale.id, Listing::Gone)], false).await?;
         engine.host.log("info", "gate_retired", json!({"sale": sale.id}));
         locked.commit(Operations { retires_gate: true, ..Operations::default() }).await?;

@@ -10,6 +10,7 @@ pub mod inline;
 pub mod notify;
 pub mod order_actions;
 pub mod reconcile;
+pub mod removal;
 pub mod sweep;
 
 pub use engine::{Engine, HttpSender};

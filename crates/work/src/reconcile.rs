@@ -62,7 +62,9 @@ pub async fn step(engine: &Engine, locked: LockedSale<'_>) -> Result<Progress> {
     }
 
     // The gate moves first. If the commit then fails, the epochs differ and the next step starts over.
-    let epoch = locked.sale.epoch.max(inspection.epoch) + 1;
+    // Epochs count on from the sale's creation, so that nothing left of a deleted sale fits a new one of the same id.
+    let earlier_epoch = if locked.sale.epoch == 0 { locked.now_ms } else { locked.sale.epoch };
+    let epoch = earlier_epoch.max(inspection.epoch) + 1;
     gate.reset(epoch, locked.sale.epoch, locked.sale.version).await?;
     if locked.sale.epoch > 0 {
         let fields = json!({"sale": id, "epoch": epoch, "cause": cause, "claims_discarded": inspection.backlog});

@@ -62,6 +62,14 @@ impl Sale {
         self.admin("PUT", "").json(&self.settings)
     }
 
+    pub fn patch(&self, changes: &Value) -> Request {
+        self.admin("PATCH", "").header("content-type", "application/merge-patch+json").body(changes.to_string())
+    }
+
+    pub fn restock(&self, sku: &str, add: i64, key: &str) -> Request {
+        self.admin("POST", "/restock").json(&json!({"sku": sku, "add": add, "key": key}))
+    }
+
     pub async fn create(self) -> Self {
         let reply = self.put().insist().await;
         assert!(matches!(reply.status, 200 | 201), "{}", reply.text());

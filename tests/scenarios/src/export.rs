@@ -17,7 +17,8 @@ async fn text_stays_text_in_the_export() {
     let rows: Vec<_> = csv::Reader::from_reader(&reply.body[..]).records().map(Result::unwrap).collect();
     let cells: Vec<_> = rows.iter().map(|row| &row[3]).collect();
     assert_eq!(cells, [buyers[0], &format!("'{}", buyers[1]), "'123456789012345678", buyers[3]]);
-    assert_eq!((&rows[0][2], &rows[0][7]), ("'=1+1", "59900"));
+    assert_eq!((&rows[0][2], &rows[0][7], &rows[0][16]), ("'=1+1", "59900", "599.00"));
+    assert!(reply.text().contains(",quantity,amount_minor,") && reply.text().contains(",reason,total\r\n"));
 }
 
 #[tokio::test]

@@ -8,6 +8,7 @@ mod buying;
 mod chaos;
 mod crashes;
 mod degradation;
+mod edits;
 mod export;
 mod holds;
 mod limits;

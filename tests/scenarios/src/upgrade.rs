@@ -189,6 +189,10 @@ async fn a_released_process_that_was_left_running_harms_nothing() {
     let sale = stack.open_sale(5, &json!({})).await;
     stack.stop_drain(&sale).await;
     sale.sell_to(0..3).await;
+    // A released drain checks the schema only as it connects. So one that was there before the migration sees this.
+    stack
+        .sql("RENAME TABLE stampede_migrations TO later; CREATE TABLE stampede_migrations AS SELECT 1 AS number")
+        .await;
 
     let (log, port) = (stack.folder().join("released.log"), harness::free_port());
     let released = App { log: Some(log.clone()), ..stack.app.released() };
@@ -208,6 +212,7 @@ async fn a_released_process_that_was_left_running_harms_nothing() {
     assert_eq!(gate().await, before);
 
     drop(left_running);
+    stack.sql("DROP TABLE stampede_migrations; RENAME TABLE later TO stampede_migrations").await;
     stack.resume_drain(&sale).await;
     assert_eq!((sale.audited_units().await, &sale.audit().await["parked"]), ([2, 3, 0], &json!([])));
 }

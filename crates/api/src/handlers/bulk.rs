@@ -33,6 +33,9 @@ struct BulkOrder {
     sku: Option<String>,
     #[serde(default, deserialize_with = "whole::read")]
     quantity: Option<i64>,
+    /// What the buyer was shown, in minor units. Any other price buys nothing.
+    #[serde(default, deserialize_with = "whole::read")]
+    amount: Option<i64>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -53,7 +56,7 @@ impl BulkOrder {
         check::outside_id("buyer", &self.buyer)?;
         check::outside_id("key", &self.key)?;
         let id = derive_id(&["key", sale, &self.buyer, &self.key]);
-        Choice { sku: self.sku, quantity: self.quantity }.claim(id, self.buyer)
+        Choice { sku: self.sku, quantity: self.quantity, amount: self.amount }.claim(id, self.buyer)
     }
 }
 

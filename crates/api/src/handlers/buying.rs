@@ -4,7 +4,7 @@ use domain::{
     check,
     order::OrderView,
     problem::{Code, Result},
-    sale::{MAX_QUANTITY, MAX_SKU_CHARS},
+    sale::{MAX_AMOUNT, MAX_QUANTITY, MAX_SKU_CHARS},
     time::Time,
     token::Token,
     whole,
@@ -30,14 +30,18 @@ pub struct Choice {
     /// 1 when left out.
     #[serde(default, deserialize_with = "whole::read")]
     pub quantity: Option<i64>,
+    /// What the buyer was shown, in minor units. Any other price buys nothing.
+    #[serde(default, deserialize_with = "whole::read")]
+    pub amount: Option<i64>,
 }
 
 impl Choice {
     pub fn claim(self, id: String, buyer: String) -> Result<Claim> {
         let quantity = self.quantity.unwrap_or(1);
         check::number("quantity", quantity, 1..=MAX_QUANTITY)?;
+        check::number("amount", self.amount.unwrap_or(0), 0..=MAX_AMOUNT)?;
         self.sku.as_deref().map(|sku| check::label("sku", sku, MAX_SKU_CHARS)).transpose()?;
-        Ok(Claim { id, buyer, sku: self.sku, quantity })
+        Ok(Claim { id, buyer, sku: self.sku, quantity, amount: self.amount })
     }
 }
 

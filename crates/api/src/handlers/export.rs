@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, rc::Rc};
 
-use domain::{order::Order, problem::Result, time::Time};
+use domain::{money, order::Order, problem::Result, time::Time};
 use futures::{StreamExt, TryStreamExt, stream};
 use ledger::{
     orders::{self, Filter},
@@ -14,7 +14,7 @@ use crate::{reply::Reply, request::Request, spreadsheet::text_cell};
 
 const ROWS_PER_PAGE: i64 = 2000;
 /// Without the byte-order mark Excel does not read the file as UTF-8.
-const HEADING: &str = "\u{feff}id,sale,title,buyer,sku,item,quantity,amount,currency,status,version,created_at,pay_by,payment_id,paid_at,reason\r\n";
+const HEADING: &str = "\u{feff}id,sale,title,buyer,sku,item,quantity,amount_minor,currency,status,version,created_at,pay_by,payment_id,paid_at,reason,total\r\n";
 
 struct Export {
     engine: &'static Engine,
@@ -68,7 +68,9 @@ impl Export {
                 &time(order.paid_ms),
                 order.reason.map_or("", Into::into),
             ];
-            writer.write_record(cells.map(text_cell).iter().map(|cell| cell.as_bytes()))?;
+            // The total is the one cell that a spreadsheet should take for a number, however long it is.
+            let total = money::in_major_units(order.amount(), &order.currency);
+            writer.write_record(cells.map(text_cell).iter().map(|cell| cell.as_bytes()).chain([total.as_bytes()]))?;
         }
         Ok(writer.into_inner()?)
     }

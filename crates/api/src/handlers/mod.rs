@@ -2,6 +2,7 @@
 
 pub mod bulk;
 pub mod buying;
+pub mod edits;
 pub mod events;
 mod export;
 pub mod line;

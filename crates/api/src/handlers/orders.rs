@@ -5,7 +5,7 @@ use domain::{
     lifecycle::Canceller,
     order::{OrderView, Status},
     problem::{Code, Result},
-    sale::{MAX_PRICE, MAX_QUANTITY},
+    sale::MAX_AMOUNT,
     whole,
 };
 use ledger::{
@@ -91,7 +91,7 @@ pub async fn show(request: &Request) -> Result<Reply<OrderView>> {
 
 pub async fn pay(request: &Request, Payment { payment_id, amount }: Payment) -> Result<Reply<OrderView>> {
     check::outside_id("payment_id", &payment_id)?;
-    check::number("amount", amount.unwrap_or(0), 0..=MAX_PRICE * MAX_QUANTITY)?;
+    check::number("amount", amount.unwrap_or(0), 0..=MAX_AMOUNT)?;
     act(request, Action::Pay { payment_id, amount }).await
 }
 

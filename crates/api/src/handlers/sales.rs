@@ -1,16 +1,12 @@
-//! Creating, reading, auditing and rebuilding sales.
+//! Reading, auditing and rebuilding sales.
 
 use domain::{
     problem::{Code, Problem, Result},
-    sale::{Settings, is_sale_id},
+    sale::is_sale_id,
 };
 use futures::future::join_all;
-use gate::{Caller, Phase, Snapshot};
-use ledger::{
-    Edit, LockedSale, Operations,
-    sales::{self, Sale},
-};
-use serde_json::json;
+use gate::{Caller, Phase};
+use ledger::sales::{self, Sale};
 use work::{
     Engine,
     audit::{self, Audit},
@@ -19,13 +15,12 @@ use work::{
 
 use crate::{
     paging::{self, Page, PageQuery},
+    precondition,
     reply::Reply,
     request::Request,
     sale_view::{self, OperatorsView},
 };
 
-/// Enough to open a new sale's gate.
-const STEPS_AFTER_EDIT: usize = 4;
 const STEPS_FOR_REBUILD: usize = 1000;
 
 pub async fn list(request: &Request, query: PageQuery) -> Result<Reply<Page<OperatorsView>>> {
@@ -36,31 +31,12 @@ pub async fn list(request: &Request, query: PageQuery) -> Result<Reply<Page<Oper
 }
 
 pub async fn show(request: &Request) -> Result<Reply<OperatorsView>> {
-    Ok(Reply::json(200, &views(request.engine, vec![find(request).await?]).await?[0]))
+    reply(request.engine, 200, find(request).await?).await
 }
 
-pub async fn put(request: &Request, settings: Settings) -> Result<Reply<OperatorsView>> {
-    let (engine, settings) = (request.engine, settings.checked()?);
-    let claimed = request.gate().snapshot(Caller::Operator).await.map(Snapshot::claimed_skus).unwrap_or_default();
-    let (sale, is_new) = engine
-        .ledger
-        .session(async |db| {
-            let locked = LockedSale::lock_or_create(db, &request.sale, &settings).await?;
-            let is_new = locked.sale.version == 0;
-            let committed =
-                locked.commit(Operations { edit: Some(Edit { settings, claimed }), ..Operations::default() }).await?;
-            if committed.update.settings.is_some() {
-                engine.host.log("info", "sale_saved", json!({"sale": request.sale, "version": committed.sale.version}));
-            }
-            Ok((committed.sale, is_new))
-        })
-        .await?;
-    if let Err(problem) = reconcile::steps(engine, &request.sale, STEPS_AFTER_EDIT).await {
-        engine.host.log_failure("updating the gate", &problem);
-    }
-    // The sale is saved, so a failure from here on must not say that nothing happened.
-    let views = views(engine, vec![sale]).await.map_err(|problem| problem.with_code(Code::OutcomeUnknown))?;
-    Ok(Reply::json(if is_new { 201 } else { 200 }, &views[0]))
+pub async fn reply(engine: &Engine, status: u16, sale: Sale) -> Result<Reply<OperatorsView>> {
+    let etag = precondition::etag(&sale);
+    Ok(Reply::json(status, &views(engine, vec![sale]).await?[0]).header("etag", etag))
 }
 
 pub async fn audit(request: &Request) -> Result<Reply<Audit>> {

@@ -9,7 +9,8 @@ end
 
 -- `units` is an item with none left, or the gate with its totals.
 function refusals.of_shortage(units, rules)
-  return (units.held > 0 or (rules.has_holds and units.pending > 0)) and "all_held" or "sold_out"
+  local will_be_held = rules.has_holds and units.pending > 0 and units.price ~= 0
+  return (units.held > 0 or will_be_held) and "all_held" or "sold_out"
 end
 
 function refusals.of_sale(gate, now_ms)

@@ -1,8 +1,10 @@
 -- Takes units for each claim that may have them. A script is not rolled back, so all is decided before any write.
--- Args: caller, and the lists ids, buyers, skus ("" for the only one) and quantities. Buyers also send the token_key
---   that their tags were checked with, the list expiries (-1 for a wrong tag), and the list addresses if it is needed.
+-- Args: caller, and the lists ids, buyers, skus ("" for the only one), quantities and maybe amounts (-1 for any). Buyers
+--   send the token_key that their tags were checked with, and the lists expiries (-1 for a wrong tag) and, if it is
+--   needed, addresses.
 -- Reply: token_terms, if the caller must ask again with those. Or else rings, and the lists outcomes, texts and numbers:
 --   accepted, replay: the order and the ms to wait | a shortage: the sku and what is available | a limit: "" and ms
+--   | price_changed: the sku and the amount
 local bell = require("bell")
 local buyers = require("buyers")
 local clock = require("clock")
@@ -78,6 +80,8 @@ local function decide(index, known)
     return "limit_reached", "lapsed"
   elseif quantity > available then
     return available > 0 and "not_enough_left" or refusals.of_shortage(item, rules), sku, available
+  elseif args.amounts and args.amounts[index] >= 0 and args.amounts[index] ~= item.price * quantity then
+    return "price_changed", sku, item.price * quantity
   end
 
   local refusal, wait_ms
