@@ -1,6 +1,7 @@
 //! The HTTP API: its table of routes, and their handlers. It knows nothing of Spin.
 
 mod address;
+mod answers;
 mod cors;
 mod handlers;
 mod input;

@@ -5,7 +5,8 @@ use ledger::{Restock, events::Delivery, refunds::Refund};
 use work::{audit::Audit, doctor::Diagnosis};
 
 use crate::{
-    handlers::{bulk, buying, edits, events, line, metrics, orders, refunds, sales, storefront, system},
+    answers::Answers,
+    handlers::{bulk, buying, edits, events, holds, line, metrics, orders, refunds, sales, storefront, system},
     input::NoFields,
     merge_patch::SettingsPatch,
     paging::{Page, PageQuery},
@@ -150,19 +151,29 @@ table! {
         /// Buy for up to 1,000 buyers
         Operator POST "/api/admin/sales/{sale}/orders" => bulk::buy {
             body: bulk::Bulk [4 * MIB],
-            reply: bulk::Answers [200],
+            reply: Answers [200],
         }
         /// Read an order, even a pending one
         Operator GET "/api/admin/sales/{sale}/orders/{id}" => orders::show {
             reply: OrderView [200],
         }
         /// Report a payment
-        Operator POST "/api/admin/sales/{sale}/orders/{id}/pay" => orders::pay {
-            body: orders::Payment [4 * KIB],
+        Operator POST "/api/admin/sales/{sale}/orders/{id}/pay" => holds::pay {
+            body: holds::Payment [4 * KIB],
+            reply: OrderView [200],
+        }
+        /// Report up to 1,000 payments
+        Operator POST "/api/admin/sales/{sale}/payments" => holds::pay_all {
+            body: holds::Payments [2 * MIB],
+            reply: Answers [200],
+        }
+        /// Move the end of a hold, or revive an expired one whose units are free
+        Operator POST "/api/admin/sales/{sale}/orders/{id}/extend" => holds::extend {
+            body: holds::Extension [4 * KIB],
             reply: OrderView [200],
         }
         /// Cancel an order
-        Operator POST "/api/admin/sales/{sale}/orders/{id}/cancel" => orders::cancel {
+        Operator POST "/api/admin/sales/{sale}/orders/{id}/cancel" => holds::cancel {
             reply: OrderView [200],
         }
         /// List refunds

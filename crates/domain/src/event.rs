@@ -7,8 +7,16 @@ use sha2::Sha256;
 
 use crate::time::{SECOND_MS, Time};
 
-pub const TYPES: [&str; 7] =
-    ["order.confirmed", "order.rejected", "order.paid", "order.expired", "order.cancelled", "refund.due", "line.turn"];
+pub const TYPES: [&str; 8] = [
+    "order.confirmed",
+    "order.rejected",
+    "order.paid",
+    "order.extended",
+    "order.expired",
+    "order.cancelled",
+    "refund.due",
+    "line.turn",
+];
 
 /// The pause after each failed attempt: about three days in all. The sixth attempt comes after one minute.
 const RETRY_PAUSES_S: [i64; 18] =

@@ -27,6 +27,11 @@ impl Guard {
         *kept += claim.quantity;
         Ok(())
     }
+
+    pub fn give_back(&mut self, order: &Order) {
+        *self.free.entry(order.sku.clone()).or_default() += order.quantity;
+        *self.kept.entry(order.buyer.clone()).or_default() -= order.quantity;
+    }
 }
 
 #[cfg(test)]

@@ -29,6 +29,8 @@ pub enum Reason {
     LimitReached,
     CancelledByBuyer,
     CancelledByOperator,
+    /// The hold had expired, and its units were gone when the payment came.
+    PaidTooLate,
 }
 
 /// What an order does to the stock and to its buyer's allowance.
@@ -41,6 +43,12 @@ pub enum Standing {
     /// The buyer let the hold go unpaid.
     Lapsed,
     Void,
+}
+
+impl Standing {
+    pub fn keeps_units(self) -> bool {
+        matches!(self, Self::Held | Self::Sold)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -99,9 +107,9 @@ impl Order {
             Status::Pending => Standing::Pending,
             Status::Confirmed if self.pay_by_ms.is_some() => Standing::Held,
             Status::Confirmed | Status::Paid => Standing::Sold,
-            Status::Expired => Standing::Lapsed,
+            Status::Expired if self.reason.is_none() => Standing::Lapsed,
             Status::Cancelled if self.reason == Some(Reason::CancelledByBuyer) => Standing::Lapsed,
-            Status::Cancelled | Status::Rejected => Standing::Void,
+            Status::Expired | Status::Cancelled | Status::Rejected => Standing::Void,
         }
     }
 

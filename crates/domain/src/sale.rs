@@ -18,7 +18,7 @@ use crate::{
 
 const MAX_ITEMS: usize = 1000;
 pub const MAX_UNITS: i64 = 1_000_000_000;
-const MAX_SECONDS: i64 = 365 * 86_400;
+pub const MAX_SECONDS: i64 = 365 * 86_400;
 const MAX_WAIT_MS: i64 = 5000;
 pub const MAX_SKU_CHARS: usize = 64;
 /// With these two every amount is below 2^53, and so exact in JavaScript.

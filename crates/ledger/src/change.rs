@@ -63,6 +63,11 @@ impl<'a> Change<'a> {
 
     /// Notes that `order` has a new status, with all that follows from it.
     pub fn note(&mut self, before: Standing, order: &mut Order) {
+        self.note_as(Some(order.status.into()), before, order);
+    }
+
+    /// `news` is the second part of the event's type.
+    pub fn note_as(&mut self, news: Option<&str>, before: Standing, order: &mut Order) {
         self.sale.version += 1;
         order.version = self.sale.version;
         if before == Standing::Pending {
@@ -74,7 +79,9 @@ impl<'a> Change<'a> {
         let (held, sold) = self.moves.entry(order.sku.clone()).or_default();
         (*held, *sold) = (*held + rise(Standing::Held), *sold + rise(Standing::Sold));
         self.sale.next_expiry_ms = self.sale.next_expiry_ms.into_iter().chain(order.hold_ends_ms).min();
-        self.announce(&["order.", order.status.into()].concat(), |sale| order.clone().view(sale));
+        if let Some(news) = news {
+            self.announce(&["order.", news].concat(), |sale| order.clone().view(sale));
+        }
         self.orders.push(order.clone());
     }
 

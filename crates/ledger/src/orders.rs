@@ -82,7 +82,7 @@ pub(crate) async fn insert(db: &Session, sale: &str, orders: &[&Order]) -> Resul
 
 /// One statement changes many rows, each in its own way.
 pub(crate) async fn update(db: &Session, sale: &str, orders: &[&Order]) -> Result<()> {
-    let changeable = ["status", "version", "hold_ends_ms", "paid_ms", "payment_id", "reason"];
+    let changeable = ["pay_by_ms", "status", "version", "hold_ends_ms", "paid_ms", "payment_id", "reason"];
     let changes = changeable.map(|column| format!("{column} = VALUES({column})")).join(", ");
     write(db, sale, orders, &format!("ON DUPLICATE KEY UPDATE {changes}")).await
 }

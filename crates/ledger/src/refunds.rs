@@ -1,7 +1,7 @@
 //! Money that the shop must give back.
 
 use domain::{
-    lifecycle::RefundReason,
+    lifecycle::{Payment, RefundReason},
     order::{Order, derive_id},
     problem::{Code, Result},
     time::Time,
@@ -46,8 +46,7 @@ impl Refund {
     pub(crate) fn due(
         sale: &str,
         order: &Order,
-        payment_id: String,
-        amount: i64,
+        Payment { id: payment_id, amount, currency, .. }: Payment,
         reason: RefundReason,
         now_ms: i64,
     ) -> Self {
@@ -58,7 +57,7 @@ impl Refund {
             order: order.id.clone(),
             payment_id,
             amount,
-            currency: order.currency.clone(),
+            currency,
             reason,
             status: RefundStatus::Due,
             created_at: Time(now_ms),

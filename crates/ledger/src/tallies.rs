@@ -9,7 +9,7 @@ use host::{
 use crate::{session::Session, sql};
 
 const KEPT: &str = "CAST(SUM(IF(status IN ('confirmed', 'paid'), quantity, 0)) AS SIGNED)";
-const LAPSED: &str = "COUNT(IF(status = 'expired' OR reason = 'cancelled_by_buyer', 1, NULL))";
+const LAPSED: &str = "COUNT(IF((status = 'expired' AND reason IS NULL) OR reason = 'cancelled_by_buyer', 1, NULL))";
 
 pub struct Tally {
     pub buyer: String,

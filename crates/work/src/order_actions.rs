@@ -1,4 +1,4 @@
-//! Payments and cancellations. Those that arrive together share one transaction.
+//! Payments, cancellations and extensions. Those that arrive together share one transaction.
 
 use domain::{
     order::Order,
@@ -10,30 +10,37 @@ use ledger::{LockedSale, Operations, OrderAction};
 use crate::{engine::Engine, reconcile};
 
 pub async fn act(engine: &Engine, sale: &str, action: OrderAction) -> Result<Order> {
-    let id = action.order.clone();
-    let commit_all = async |actions: Vec<OrderAction>| {
-        engine
-            .ledger
-            .session(async |db| {
-                let committed =
-                    LockedSale::lock(db, sale).await?.commit(Operations { actions, ..Operations::default() }).await?;
-                reconcile::tell_gate(engine, db, &committed).await;
-                Ok(committed.answers)
-            })
-            .await
-    };
-    match engine.order_actions.ask(engine.host, sale, action, commit_all).await? {
-        Err(problem) if problem.code == Code::OrderNotFound => {
-            Err(if in_gate(engine, sale, &id).await?.is_some() { Code::OrderPending.into() } else { problem })
-        }
-        answer => answer,
-    }
+    let act_together = async |actions: Vec<OrderAction>| act_all(engine, sale, actions).await;
+    engine.order_actions.ask(engine.host, sale, action, act_together).await?
 }
 
-/// For an order that the ledger lacks. A sale whose gate has retired has no pending orders.
-pub async fn in_gate(engine: &Engine, sale: &str, id: &str) -> Result<Option<Order>> {
-    match engine.gates.of(sale).orders(Caller::Operator, &[id]).await {
-        Err(problem) if problem.code == Code::SaleNotFound => Ok(None),
-        found => Ok(found?.pop().flatten()),
+pub async fn act_all(engine: &Engine, sale: &str, actions: Vec<OrderAction>) -> Result<Vec<Result<Order>>> {
+    let ids: Vec<String> = actions.iter().map(|asked| asked.order.clone()).collect();
+    let answers = engine.ledger.session(async |db| {
+        let committed =
+            LockedSale::lock(db, sale).await?.commit(Operations { actions, ..Operations::default() }).await?;
+        reconcile::tell_gate(engine, db, &committed).await;
+        Ok(committed.answers)
+    });
+    let mut answers = answers.await?;
+
+    let is_unknown = |answer: &Result<Order>| answer.as_ref().is_err_and(|problem| problem.code == Code::OrderNotFound);
+    let (unknown, ids): (Vec<_>, Vec<_>) = answers.iter_mut().zip(ids).filter(|(answer, _)| is_unknown(answer)).unzip();
+    let claims = in_gate(engine, sale, &ids).await;
+    for (index, answer) in unknown.into_iter().enumerate() {
+        match &claims {
+            Ok(claims) if claims[index].is_none() => {}
+            Ok(_) => *answer = Err(Code::OrderPending.into()),
+            Err(problem) => *answer = Err(problem.clone()),
+        }
+    }
+    Ok(answers)
+}
+
+/// For orders that the ledger lacks. A sale whose gate has retired has no pending orders.
+pub async fn in_gate(engine: &Engine, sale: &str, ids: &[impl AsRef<str>]) -> Result<Vec<Option<Order>>> {
+    match engine.gates.of(sale).orders(Caller::Operator, ids).await {
+        Err(problem) if problem.code == Code::SaleNotFound => Ok(vec![None; ids.len()]),
+        found => found,
     }
 }

@@ -132,6 +132,10 @@ impl Sale {
         self.admin("POST", &format!("/orders/{}/pay", text(&order["id"]))).json(&json!({"payment_id": payment_id}))
     }
 
+    pub fn extend(&self, order: &Value, pay_by: &str) -> Request {
+        self.admin("POST", &format!("/orders/{}/extend", text(&order["id"]))).json(&json!({"pay_by": pay_by}))
+    }
+
     pub fn cancel(&self, order: &Value) -> Request {
         self.admin("POST", &format!("/orders/{}/cancel", text(&order["id"])))
     }

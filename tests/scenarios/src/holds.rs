@@ -49,6 +49,58 @@ async fn a_payment_is_taken_once_and_any_other_is_a_refund_due() {
 }
 
 #[tokio::test]
+async fn a_payment_may_state_its_currency_and_its_time() {
+    let stack = Stack::start().await;
+    let sale = stack.open_sale(1, &json!({})).await;
+    let order = sale.buyer("ann").win_one().await;
+    let report = |body: Value| sale.pay(&order, "").body(body.to_string());
+    report(json!({"payment_id": "yen", "amount": 59_900, "currency": "jpy"})).await.refused(409, "conflict");
+    let refund = &sale.refunds().await[0];
+    assert_eq!((text(&refund["currency"]), text(&refund["reason"])), ("JPY", "wrong_amount"));
+    for (field, wrong) in [("currency", "yuan"), ("paid_at", "2001-02-03 04:05"), ("order", "another")] {
+        assert_eq!(report(json!({"payment_id": "p", field: wrong})).await.refused(422, "invalid")["field"], field);
+    }
+
+    let paid = report(json!({"payment_id": "p", "currency": " cny", "paid_at": "2001-02-03T12:05:06+08:00"}))
+        .await
+        .expect(200);
+    assert_eq!(ms(&paid["paid_at"]), ms(&json!("2001-02-03T04:05:06Z")));
+}
+
+#[tokio::test]
+async fn each_payment_of_a_list_gets_its_own_answer() {
+    let mut stack = Stack::start().await;
+    let sale = stack.open_sale(1000, &json!({})).await;
+    sale.sell_to(0..995).await;
+    sale.drained().await;
+    stack.stop_drain(&sale).await;
+    let (orders, claim) = (sale.orders().await, sale.buyer("ann").try_to_buy().await.expect(202));
+    let mut payments: Vec<_> =
+        orders.iter().map(|order| json!({"order": order["id"], "payment_id": order["id"], "amount": 59_900})).collect();
+    let odd = [
+        (&orders[0]["id"], "second"),
+        (&claim["id"], "early"),
+        (&json!("0".repeat(32)), "lost"),
+        (&json!("?"), "x"),
+        (&Value::Null, "y"),
+    ];
+    payments.splice(1..1, odd.map(|(order, id)| json!({"order": order, "payment_id": id})));
+
+    let report = |payments: &[Value]| sale.admin("POST", "/payments").json(&json!({"payments": payments}));
+    let answers = report(&payments).await.expect(200)["data"].as_array().unwrap().clone();
+    let codes: Vec<_> = answers[1..6].iter().map(|answer| text(&answer["code"])).collect();
+    assert_eq!(codes, ["conflict", "order_pending", "order_not_found", "order_not_found", "invalid"]);
+    assert_eq!(with_status(&answers, "paid"), 995);
+    assert_eq!(report(&payments).await.expect(200)["data"], json!(answers));
+    assert_eq!(report(&[]).await.expect(200)["data"], json!([]));
+    payments.push(payments[0].clone());
+    report(&payments).await.refused(413, "too_large");
+
+    stack.resume_drain(&sale).await;
+    assert_eq!((sale.refunds().await.len(), sale.audited_units().await), (1, [4, 1, 995]));
+}
+
+#[tokio::test]
 async fn a_payment_within_the_grace_is_taken() {
     let stack = Stack::start().await;
     let sale = stack.open_sale(1, &json!({"hold_seconds": 1})).await;
@@ -65,7 +117,7 @@ async fn payment_races_expiry_and_each_unit_has_one_owner() {
     sale.drained().await;
     let orders = sale.orders().await;
 
-    // The first pays at once, the last far too late, and the others around the very moment.
+    // The first pays at once, the last long after the expiry, and the others around the very moment.
     let replies = crowd(60, async |index| {
         let offset_ms =
             [(0, -3000), (59, 1500)].iter().find(|(at, _)| *at == index).map_or(index as i64 * 4 - 120, |late| late.1);
@@ -73,11 +125,8 @@ async fn payment_races_expiry_and_each_unit_has_one_owner() {
         sale.pay(&orders[index], &index.to_string()).insist().await
     })
     .await;
-    let late = replies.iter().filter(|reply| reply.code() == "hold_ended").count();
-    assert_eq!(wins(&replies), 60 - late);
-    assert!((1..60).contains(&late));
-    assert_eq!((sale.refunds().await.len(), with_status(&sale.orders().await, "expired")), (late, late));
-    assert_eq!(sale.audited_units().await, [late as i64, 0, 60 - late as i64]);
+    assert_eq!((wins(&replies), sale.refunds().await.len()), (60, 0));
+    assert_eq!(sale.audited_units().await, [0, 0, 60]);
 }
 
 #[tokio::test]

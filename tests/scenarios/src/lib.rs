@@ -11,6 +11,7 @@ mod degradation;
 mod edits;
 mod export;
 mod holds;
+mod late_money;
 mod limits;
 mod line;
 mod migrations;

@@ -4,8 +4,10 @@ use crate::prelude::*;
 
 #[tokio::test]
 async fn never_oversold() {
-    let stack = Stack::start().await;
+    let mut stack = Stack::start().await;
     let sale = stack.open_sale(10, &json!({})).await;
+    // A drain that saw the gate being filled would copy the true stock once more.
+    stack.stop_drain(&sale).await;
 
     // The gate is told that there is ten times the stock, so only the ledger stands in the way.
     stack.redis.falsify_item(&sale, "stock", 100).await;
@@ -13,6 +15,7 @@ async fn never_oversold() {
     let replies = crowd(50, async |buyer| sale.buyer(buyer).try_to_buy().await).await;
     assert_eq!(wins(&replies), 50);
 
+    stack.resume_drain(&sale).await;
     sale.drained().await;
     let orders = sale.orders().await;
     assert_eq!((with_status(&orders, "confirmed"), with_status(&orders, "rejected")), (10, 40));
@@ -88,7 +91,7 @@ async fn confirmed_is_for_ever() {
 }
 
 #[tokio::test]
-async fn a_hold_ends_once() {
+async fn units_return_once_and_no_money_is_lost() {
     let stack = Stack::start().await;
     let sale = stack.open_sale(40, &json!({})).await;
     let outcomes = crowd(40, async |buyer| {

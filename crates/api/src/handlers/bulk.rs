@@ -1,22 +1,16 @@
 //! Purchases that a shop's backend makes for its users.
 
-use domain::{
-    check,
-    order::{OrderView, derive_id},
-    problem::{Code, Result},
-    whole,
-};
+use domain::{check, order::derive_id, problem::Result, whole};
 use gate::Claim;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::buying::Choice;
 use crate::{
-    reply::{ProblemView, Reply},
+    answers::{self, Answers},
+    reply::Reply,
     request::Request,
 };
-
-const MAX_ORDERS: usize = 1000;
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
@@ -38,19 +32,6 @@ struct BulkOrder {
     amount: Option<i64>,
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct Answers {
-    /// In the order of the request.
-    data: Vec<Answer>,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(untagged)]
-enum Answer {
-    Order(OrderView),
-    Problem(ProblemView),
-}
-
 impl BulkOrder {
     fn claim(self, sale: &str) -> Result<Claim> {
         check::outside_id("buyer", &self.buyer)?;
@@ -61,16 +42,9 @@ impl BulkOrder {
 }
 
 pub async fn buy(request: &Request, Bulk { orders }: Bulk) -> Result<Reply<Answers>> {
-    if orders.len() > MAX_ORDERS {
-        return Err(Code::TooLarge.because("orders: must hold at most 1000 orders.").at("orders"));
-    }
-    let mut claims = Vec::new();
-    let checks: Vec<Result<()>> =
-        orders.into_iter().map(|order| order.claim(&request.sale).map(|claim| claims.push(claim))).collect();
-    let mut outcomes = request.gate().claim_all(&claims).await?.into_iter();
-    let answer = |check: Result<()>| match check.and_then(|()| outcomes.next().expect("each claim has an outcome")) {
-        Ok(purchased) => Answer::Order(purchased.order.view(&request.sale)),
-        Err(problem) => Answer::Problem(problem.into()),
+    let claim_all = async |claims: Vec<Claim>| {
+        let outcomes = request.gate().claim_all(&claims).await?;
+        Ok(outcomes.into_iter().map(|outcome| outcome.map(|purchased| purchased.order)).collect())
     };
-    Ok(Reply::json(200, &Answers { data: checks.into_iter().map(answer).collect() }))
+    answers::each(&request.sale, "orders", orders.into_iter().map(|order| order.claim(&request.sale)), claim_all).await
 }

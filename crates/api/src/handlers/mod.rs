@@ -5,6 +5,7 @@ pub mod buying;
 pub mod edits;
 pub mod events;
 mod export;
+pub mod holds;
 pub mod line;
 pub mod metrics;
 pub mod orders;

@@ -1,15 +1,11 @@
-//! Reading orders from the ledger, and reporting their payments and cancellations.
+//! Reading orders from the ledger.
 
 use domain::{
     check,
-    lifecycle::Canceller,
     order::{OrderView, Status},
     problem::{Code, Result},
-    sale::MAX_AMOUNT,
-    whole,
 };
 use ledger::{
-    Action, OrderAction,
     orders::{self, Filter, Sort},
     sales,
 };
@@ -47,15 +43,6 @@ enum Format {
     Csv,
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[schemars(deny_unknown_fields)]
-pub struct Payment {
-    payment_id: String,
-    /// In minor units. Left out, it is taken to be right.
-    #[serde(default, deserialize_with = "whole::read")]
-    amount: Option<i64>,
-}
-
 pub async fn list(request: &Request, query: OrderQuery) -> Result<Reply<Page<OrderView>>> {
     check::that(!query.reverse || query.changed_after.is_none(), "reverse", "does not go with changed_after")?;
     let sort = match query.changed_after {
@@ -84,24 +71,11 @@ pub async fn show(request: &Request) -> Result<Reply<OrderView>> {
     });
     let order = match row.await? {
         Some(row) => row,
-        None => order_actions::in_gate(request.engine, &request.sale, &request.id).await?.ok_or(Code::OrderNotFound)?,
+        None => order_actions::in_gate(request.engine, &request.sale, &[&request.id])
+            .await?
+            .pop()
+            .flatten()
+            .ok_or(Code::OrderNotFound)?,
     };
-    Ok(Reply::json(200, &order.view(&request.sale)))
-}
-
-pub async fn pay(request: &Request, Payment { payment_id, amount }: Payment) -> Result<Reply<OrderView>> {
-    check::outside_id("payment_id", &payment_id)?;
-    check::number("amount", amount.unwrap_or(0), 0..=MAX_AMOUNT)?;
-    act(request, Action::Pay { payment_id, amount }).await
-}
-
-pub async fn cancel(request: &Request) -> Result<Reply<OrderView>> {
-    act(request, Action::Cancel(Canceller::Operator)).await
-}
-
-async fn act(request: &Request, action: Action) -> Result<Reply<OrderView>> {
-    let order =
-        order_actions::act(request.engine, &request.sale, OrderAction { order: request.order_id()?.into(), action })
-            .await?;
     Ok(Reply::json(200, &order.view(&request.sale)))
 }

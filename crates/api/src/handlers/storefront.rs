@@ -81,7 +81,7 @@ pub async fn cancel(request: &Request) -> Result<Reply<OrderView>> {
         order = order_actions::act(request.engine, &request.sale, action).await?;
     } else {
         // A buyer can change no other order, so the gate's copy is enough to give the answer.
-        order.cancel(Canceller::Buyer, request.engine.host.now_ms())?;
+        order.cancel(Canceller::Buyer)?;
     }
     Ok(Reply::json(200, &order.view(&request.sale)))
 }

@@ -76,17 +76,17 @@ pub fn check(ledger: &Ledger, history: &History, shop: &Receiver, harm: Harm, av
     breaches
 }
 
-/// Stock and limits must have held at every moment, and each hold must have ended once.
+/// Stock and limits must have held at every moment, and only money may bring an expired hold back.
 fn replay_the_ledger(ledger: &Ledger, history: &History) -> Vec<String> {
     let (mut statuses, mut by_sku, mut by_buyer) = (HashMap::new(), HashMap::new(), HashMap::new());
     let mut breaches = Vec::new();
     for (at_ms, order) in ledger.changes() {
         let status = text(&order["status"]);
         let sign = match (statuses.insert(text(&order["id"]), status), status) {
-            (None, "confirmed") => 1,
+            (None, "confirmed") | (Some("expired"), "paid") => 1,
             (None, "rejected") | (Some("confirmed"), "paid") => 0,
             (Some("confirmed"), "expired" | "cancelled") | (Some("paid"), "cancelled") => -1,
-            (before, _) => return vec![format!("a hold ended twice: {before:?} became {order}")],
+            (before, _) => return vec![format!("units moved twice: {before:?} became {order}")],
         };
         let stock = history.stock.borrow().iter().rfind(|(asked_ms, _)| *asked_ms <= at_ms).unwrap().1;
         for (totals, field, most, breach) in
@@ -107,6 +107,10 @@ fn replay_the_ledger(ledger: &Ledger, history: &History) -> Vec<String> {
 fn check_reply(ledger: &Ledger, Exchange { ask, answer, .. }: &Exchange, harm: Harm) -> Option<String> {
     let is_true = match (answer["id"].as_str(), ask) {
         (Some(id), _) if answer["status"] == "pending" => harm > Harm::None || ledger.orders.contains_key(id),
+        // No event tells of this change, but one tells of its refund.
+        (Some(id), _) if answer["reason"] == "paid_too_late" => {
+            ledger.refunded_payments.iter().any(|payment| payment.starts_with(id))
+        }
         (Some(_), _) if !ledger.changes().any(|(_, order)| order == answer) => false,
         (Some(id), Ask::Pay { payment, .. }) => {
             let row = &ledger.orders[id];
