@@ -11,16 +11,18 @@
  *   reason?: string}} Order
  * @typedef {{status: string, ticket: string, position: number | null, secured: boolean, number: number | null,
  *   ahead: number | null, entrants: number, turn_ends_at: string | null, state: string}} Place
- * @typedef {{sku?: string, quantity?: number}} Choice
- * @typedef {{url: string, choice: Choice, isRefused?: boolean, order?: Order, wonAt?: number}} Attempt
+ * @typedef {{sku?: string, quantity?: number, amount?: number}} Choice `amount` is the total that the buyer was shown
+ * @typedef {{url: string, choice: Choice, isRefused?: boolean, isInDoubt?: boolean, order?: Order, wonAt?: number}} Attempt
+ * @typedef {{body?: unknown, isPublic?: boolean, headers?: Record<string, string>}} RequestOptions
  */
 
 const REQUEST_DEADLINE_MS = 20_000;
 const MAX_TRIES = 12;
+const SIGN_IN_KEY = "stampede.sign_in";
 
 export class Problem extends Error {
   /**
-   * @param {{code?: string, detail?: string, field?: string, available?: number}} body
+   * @param {{code?: string, detail?: string, field?: string, available?: number, amount?: number}} body
    * @param {number} status 0 if no reply came
    * @param {number} [retryAfterMs]
    */
@@ -29,6 +31,7 @@ export class Problem extends Error {
     this.code = body.code ?? "outcome_unknown";
     this.field = body.field;
     this.available = body.available;
+    this.amount = body.amount;
     this.status = status;
     this.retryAfterMs = retryAfterMs;
   }
@@ -52,17 +55,40 @@ export function pause(ms, problem) {
 /** @param {number} tries */
 export const backOffMs = (tries) => Math.min(250 * 1.6 ** tries, 8000);
 
-/** Takes the JWT that the shop put in the fragment, and removes it from the address and the history. */
+/** `randomUUID` exists only on HTTPS and localhost. */
+export const randomId = () => crypto.getRandomValues(new BigUint64Array(2)).join("-");
+
+/** Leaves for the shop's sign-in, with a `return_to` that only this browser can know. @param {string} signInUrl */
+export function beginSignIn(signInUrl) {
+  const nonce = localStorage.getItem(SIGN_IN_KEY) ?? randomId();
+  localStorage.setItem(SIGN_IN_KEY, nonce);
+  const [destination, page] = [new URL(signInUrl), new URL(location.href)];
+  page.hash = "";
+  page.searchParams.set("sign_in", nonce);
+  destination.searchParams.set("return_to", page.href);
+  location.assign(destination);
+}
+
+/**
+ * Takes the JWT that the shop put in the fragment, and removes it from the address and the history. Anyone can send a
+ * link with their own JWT, so it gives null unless this browser began the sign-in.
+ */
 export function takeJwtFromFragment() {
-  const jwt = new URLSearchParams(location.hash.slice(1)).get("jwt");
-  if (jwt !== null) history.replaceState(null, "", location.pathname + location.search);
+  const page = new URL(location.href);
+  const [jwt, nonce] = [new URLSearchParams(page.hash.slice(1)).get("jwt"), page.searchParams.get("sign_in")];
+  if (jwt === null) return null;
+  page.hash = "";
+  page.searchParams.delete("sign_in");
+  history.replaceState(null, "", page);
+  if (!nonce || nonce !== localStorage.getItem(SIGN_IN_KEY)) return null;
+  localStorage.removeItem(SIGN_IN_KEY);
   return jwt;
 }
 
 /**
  * Unverified: only the server can tell whether they are true.
  * @param {string | null} jwt
- * @returns {{sub?: string, exp?: number, sales?: string[]}}
+ * @returns {{sub?: string | number, name?: unknown, email?: unknown, exp?: number, sales?: string[]}}
  */
 export function claimsOf(jwt) {
   try {
@@ -92,11 +118,23 @@ export class Stampede {
    * Throws a Problem unless the reply is a success.
    * @param {string} method
    * @param {string} path
-   * @param {{body?: unknown, isPublic?: boolean}} [options]
+   * @param {RequestOptions} [options]
    * @returns {Promise<any>}
    */
-  async request(method, path, { body, isPublic = false } = {}) {
-    const headers = new Headers(body ? { "content-type": "application/json" } : {});
+  async request(method, path, options) {
+    return (await this.exchange(method, path, options)).json;
+  }
+
+  /**
+   * As `request`, with the reply's headers.
+   * @param {string} method
+   * @param {string} path
+   * @param {RequestOptions} [options]
+   * @returns {Promise<{json: any, headers: Headers}>}
+   */
+  async exchange(method, path, { body, isPublic = false, headers: more } = {}) {
+    const headers = new Headers(more);
+    if (body) headers.set("content-type", "application/json");
     if (!isPublic) headers.set("authorization", `Bearer ${this.credential}`);
     const signal = path.startsWith("/api/admin/") ? null : AbortSignal.timeout(REQUEST_DEADLINE_MS);
     const reply = await fetch(this.origin + path, { method, headers, signal, body: JSON.stringify(body) }).catch(
@@ -105,7 +143,7 @@ export class Stampede {
     const json = await reply?.json().catch(() => null);
     if (!reply || !json) throw new Problem({}, 0);
     if (!reply.ok) throw new Problem(json, reply.status, 1000 * Number(reply.headers.get("retry-after")));
-    return json;
+    return { json, headers: reply.headers };
   }
 
   /** @returns {Promise<Sale[]>} */
@@ -163,7 +201,7 @@ export class Stampede {
       const earlier = this.#attempt(sale);
       if (earlier?.order && (earlier.wonAt ?? 0) >= askedAt) return earlier.order;
       if (earlier && !earlier.order) {
-        const order = await this.#repeat(sale, { url: earlier.url, choice });
+        const order = await this.#repeat(sale, { url: earlier.url, choice, isInDoubt: !earlier.isRefused });
         if (order) return order;
       }
       const grant = await patiently(() => this.request("POST", `/api/sales/${sale}/tokens`));
@@ -175,7 +213,8 @@ export class Stampede {
   resume(sale) {
     return this.#alone(sale, async () => {
       const earlier = this.#attempt(sale);
-      return earlier && !earlier.order && !earlier.isRefused ? this.#repeat(sale, earlier) : null;
+      const isOpen = earlier && !earlier.order && !earlier.isRefused;
+      return isOpen ? this.#repeat(sale, { ...earlier, isInDoubt: true }) : null;
     });
   }
 
@@ -191,18 +230,31 @@ export class Stampede {
     }
   }
 
-  /** @param {string} sale @param {Attempt} attempt @returns {Promise<Order>} */
+  /**
+   * An attempt that fails is either refused, and never sent again without a new call, or thrown as outcome_unknown.
+   * @param {string} sale
+   * @param {Attempt} attempt
+   * @returns {Promise<Order>}
+   */
   async #send(sale, attempt) {
     /** @param {Partial<Attempt>} outcome */
     const keep = (outcome) => localStorage.setItem(this.#key(sale), JSON.stringify({ ...attempt, ...outcome }));
+    let { isInDoubt = false } = attempt;
+    /** @param {Problem} problem */
+    const noteDoubt = (problem) => {
+      isInDoubt ||= problem.code === "outcome_unknown";
+      throw problem;
+    };
     keep({});
     try {
-      const order = await patiently(() => this.request("POST", attempt.url, { body: attempt.choice }));
+      const order = await patiently(() => this.request("POST", attempt.url, { body: attempt.choice }).catch(noteDoubt));
       keep({ order, wonAt: Date.now() });
       return order;
     } catch (problem) {
-      keep({ isRefused: problem instanceof Problem && !problem.isPassing });
-      throw problem;
+      // Passing trouble says nothing of an earlier request that got no answer.
+      const isUnknown = isInDoubt && problem instanceof Problem && problem.isPassing;
+      keep({ isRefused: !isUnknown });
+      throw isUnknown ? new Problem({}, 0) : problem;
     }
   }
 

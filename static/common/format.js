@@ -12,7 +12,7 @@ const CURRENCIES_BY_DIGITS = [
 ];
 
 /** @param {string} currency */
-function digitsOf(currency) {
+export function digitsOf(currency) {
   const digits = CURRENCIES_BY_DIGITS.findIndex((codes) => currency && codes.split(" ").includes(currency));
   return digits < 0 ? 2 : digits;
 }
@@ -22,25 +22,6 @@ export function decimal(minor, currency) {
   const digits = digitsOf(currency);
   const text = String(minor).padStart(digits + 1, "0");
   return digits ? `${text.slice(0, -digits)}.${text.slice(-digits)}` : text;
-}
-
-/**
- * Reads a price as people type it. Gives null where it could mean two things, as "1,299" could in dinars.
- * @param {string} typed
- * @param {string} currency
- */
-export function minorUnits(typed, currency) {
-  const digits = digitsOf(currency);
-  const text = typed
-    .normalize("NFKC")
-    .replace(/[\s\p{Sc}]/gu, "")
-    .replace("。", ".");
-  const isGrouped = /^[1-9]\d{0,2}(,\d{3})+(\.\d*)?$/.test(text);
-  if (isGrouped && digits >= 3 && !text.includes(".")) return null;
-  const parts = (isGrouped ? text.replaceAll(",", "") : text).match(/^(\d+)(?:[.,](\d*))?$/);
-  const fraction = parts?.[2] ?? "";
-  const isTooFine = fraction.length > digits && (fraction.length > 2 || Number(fraction) > 0);
-  return parts && !isTooFine ? Number(parts[1] + fraction.padEnd(digits, "0").slice(0, digits)) : null;
 }
 
 /** @param {number} minor @param {string} currency */

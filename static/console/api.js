@@ -11,8 +11,6 @@ import { t } from "./messages.js";
  */
 
 const TOKEN_KEY = "stampede.admin";
-const SETTINGS =
-  "title description image_url checkout_url currency starts_at ends_at per_buyer_limit hold_seconds grace_seconds access limits line";
 
 export const client = new Stampede({ credential: sessionStorage.getItem(TOKEN_KEY) });
 
@@ -23,13 +21,13 @@ export function keepToken(token) {
   else sessionStorage.removeItem(TOKEN_KEY);
 }
 
-/** @param {string} method @param {string} path @param {unknown} [body] */
-export const admin = (method, path, body) => client.request(method, `/api/admin${path}`, { body });
+/** @param {string} method @param {string} path @param {unknown} [body] @param {Record<string, string>} [headers] */
+export const admin = (method, path, body, headers) => client.request(method, `/api/admin${path}`, { body, headers });
 
-/** What a PUT takes. It leaves `paused` out, which keeps it. @param {Sale} sale @returns {Record<string, any>} */
-export function settingsOf(sale) {
-  const items = sale.items.map(({ sku, name, price, stock }) => ({ sku, name, price, stock }));
-  return { ...Object.fromEntries(Object.entries(sale).filter(([name]) => SETTINGS.split(" ").includes(name))), items };
+/** With the tag of its settings. @param {string} id @returns {Promise<Sale & {etag: string}>} */
+export async function readSale(id) {
+  const { json, headers } = await client.exchange("GET", `/api/admin/sales/${encodeURIComponent(id)}`);
+  return { ...json, etag: headers.get("etag") };
 }
 
 /** @param {unknown} problem */

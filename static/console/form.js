@@ -3,9 +3,10 @@
 import { Problem } from "../client.js";
 import { fill, h } from "../common/dom.js";
 import { decimal } from "../common/format.js";
-import { admin, explain, settingsOf } from "./api.js";
+import { explain } from "./api.js";
 import { t } from "./messages.js";
-import { LIMITS, localTime, readSettings, refuse } from "./reading.js";
+import { LIMITS, localTime, readSettings } from "./reading.js";
+import { create, update } from "./saving.js";
 import { field } from "./widgets.js";
 
 const HOUR_MS = 3_600_000;
@@ -47,7 +48,8 @@ const section = (title, fields, ...rest) =>
 
 /** @param {import("./api.js").Sale} [sale] */
 export function saleForm(sale) {
-  const before = sale ? settingsOf(sale) : blankSale();
+  /** @type {Record<string, any>} */
+  const before = sale ?? blankSale();
   const { line, limits } = before;
   const zone = new Intl.DateTimeFormat().resolvedOptions().timeZone;
   const summary = h("div", { role: "alert" });
@@ -90,28 +92,20 @@ export function saleForm(sale) {
     summary,
     h("div", {}, h("button", { class: "primary" }, t("save"))),
   );
+  const untouched = new FormData(form);
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     const data = new FormData(form);
     try {
-      const settings = readSettings(data, before);
-      const id = sale?.id ?? (await unusedId(String(data.get("id")).trim().toLowerCase()));
-      await admin("PUT", `/sales/${id}`, settings);
+      const id = await (sale
+        ? update(sale, untouched, data)
+        : create(String(data.get("id")), readSettings(data, before)));
       location.hash = `#/sales/${id}`;
     } catch (problem) {
       showProblem(form, summary, problem);
     }
   });
   return form;
-}
-
-/** A PUT would replace a sale of the same id. @param {string} id */
-async function unusedId(id) {
-  if (!/^[a-z0-9-]{1,64}$/.test(id)) refuse("id", t("id_rule"));
-  const taken = await admin("GET", `/sales/${id}`).catch((problem) =>
-    problem.status === 404 ? null : Promise.reject(problem),
-  );
-  return taken ? refuse("id", t("id_taken")) : id;
 }
 
 /** @param {Record<string, any>} settings */

@@ -1,11 +1,12 @@
 // A sale as it happens.
 
-import { pause } from "../client.js";
+import { pause, randomId } from "../client.js";
 import { fill, h, redraw } from "../common/dom.js";
 import { money, whole } from "../common/format.js";
-import { admin, settingsOf } from "./api.js";
+import { admin } from "./api.js";
 import { chart } from "./chart.js";
 import { t } from "./messages.js";
+import { readNumber } from "./reading.js";
 import { asking, attempt, field, table, tile } from "./widgets.js";
 
 /** @typedef {import("./api.js").Sale} Sale */
@@ -86,14 +87,14 @@ function itemTable(sale) {
   return table("items", ["item", "sku", "price", "stock", ...COUNTS, "actions"], rows);
 }
 
-/** The new total is fixed by what was shown, so a repeat adds nothing twice. @param {string} id @param {Sale["items"][0]} item */
-function restockButton(id, { sku, stock }) {
-  const units = h("input", { type: "number", min: 1, required: true });
-  const restock = async () => {
-    const settings = settingsOf(await admin("GET", `/sales/${id}`));
-    for (const item of settings.items)
-      if (item.sku === sku) item.stock = Math.max(item.stock, stock + units.valueAsNumber);
-    await admin("PUT", `/sales/${id}`, settings);
+/** One dialog has one key, so a repeat adds nothing twice. @param {string} id @param {Sale["items"][0]} item */
+function restockButton(id, { sku }) {
+  const units = h("input", { inputmode: "numeric", required: true });
+  let key = "";
+  const content = () => {
+    key = randomId();
+    return field(t("units_to_add"), units);
   };
-  return asking("restock", () => field(t("units_to_add"), units), restock);
+  const restock = async () => admin("POST", `/sales/${id}/restock`, { sku, add: readNumber("add", units.value), key });
+  return asking("restock", content, restock);
 }

@@ -4,7 +4,7 @@ import { Problem } from "../client.js";
 import { byId, fill, h, redraw } from "../common/dom.js";
 import { whole } from "../common/format.js";
 import { languageSwitch } from "../common/language.js";
-import { admin, client, keepToken, settingsOf } from "./api.js";
+import { admin, client, keepToken, readSale } from "./api.js";
 import { saleForm } from "./form.js";
 import { auditView, deliveriesView, doctorView } from "./health.js";
 import { liveView } from "./live.js";
@@ -54,8 +54,7 @@ async function saleView(id, tab) {
   const [heading, path] = [h("div", { class: "row spread" }), `/sales/${encodeURIComponent(id)}`];
   /** @param {Sale} sale */
   const drawHeading = ({ title, state, paused }) => {
-    const toggle = async () =>
-      drawHeading(await admin("PUT", path, { ...settingsOf(await admin("GET", path)), paused: !paused }));
+    const toggle = async () => drawHeading(await admin("PATCH", path, { paused: !paused }));
     redraw(heading, [title, state, paused], () => [
       h("div", { class: "row" }, h("h1", {}, title), badge(state)),
       h(
@@ -74,7 +73,7 @@ async function saleView(id, tab) {
     audit: auditView,
     edit: saleForm,
   };
-  const sale = await admin("GET", path);
+  const sale = await readSale(id);
   drawHeading(sale);
   return [heading, tabs("sales", `#${path}`, Object.keys(views), tab), await (views[tab] ?? views.live)(sale)];
 }

@@ -136,8 +136,29 @@ export const t = translator({
   "limits.burst": ["Burst", "突发上限", "突發上限"],
   "limits.wait_ms": ["Longest wait, in ms", "最长等待毫秒", "最長等候毫秒"],
   save: ["Save", "保存", "儲存"],
-  need_number: ["Enter a number.", "请输入数字。", "請輸入數字。"],
-  need_price: ["Enter a price such as {0}.", "请输入价格，例如 {0}。", "請輸入價格，例如 {0}。"],
+  "number.not_a_number": ["Enter a number.", "请输入数字。", "請輸入數字。"],
+  "number.too_fine": ["Enter a whole number.", "请输入整数。", "請輸入整數。"],
+  "number.ambiguous": [
+    "This could be read in more than one way. Enter one number, with no marks between thousands.",
+    "该输入有多种理解方式。请只输入一个数字，不要使用千位分隔符。",
+    "此輸入有多種解讀方式。請只輸入一個數字，不要使用千分位符號。",
+  ],
+  "price.not_a_number": ["Enter a price such as {0}.", "请输入价格，例如 {0}。", "請輸入價格，例如 {0}。"],
+  "price.too_fine": [
+    "This currency has no such small unit. Enter a price such as {0}.",
+    "该货币没有这么小的单位。请输入价格，例如 {0}。",
+    "此貨幣沒有這麼小的單位。請輸入價格，例如 {0}。",
+  ],
+  "price.ambiguous": [
+    "This could be read in more than one way. Enter a price such as {0}.",
+    "该输入有多种理解方式。请输入价格，例如 {0}。",
+    "此輸入有多種解讀方式。請輸入價格，例如 {0}。",
+  ],
+  changed_meanwhile: [
+    "Someone else has changed this meanwhile, so nothing was saved: {0}. Reload the page to see their change.",
+    "其他人同时修改了以下内容，本次未保存：{0}。请刷新页面查看。",
+    "其他人同時修改了以下內容，本次未儲存：{0}。請重新整理頁面查看。",
+  ],
   need_time: [
     "Enter a date and time that exist in this zone.",
     "请输入本时区存在的日期和时间。",

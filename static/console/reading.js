@@ -1,14 +1,28 @@
 // Turns what was typed in the sale's form into settings.
 
 import { Problem } from "../client.js";
-import { decimal, minorUnits } from "../common/format.js";
+import { decimal, digitsOf } from "../common/format.js";
 import { t } from "./messages.js";
+import { readFractional, readScaled } from "./numbers.js";
 
 export const LIMITS = ["repeat_seconds", "lapsed_holds", "per_address_per_second", "per_second", "burst", "wait_ms"];
+const FRACTIONAL = ["limits.repeat_seconds", "limits.per_address_per_second", "limits.per_second"];
 
 /** @param {string} field @param {string} detail @returns {never} */
 export function refuse(field, detail) {
   throw new Problem({ code: "invalid", field, detail }, 422);
+}
+
+/** @param {string} field @param {string} typed */
+export function readNumber(field, typed) {
+  const read = FRACTIONAL.includes(field) ? readFractional(typed) : readScaled(typed, 0);
+  return typeof read === "number" ? read : refuse(field, t(`number.${read}`));
+}
+
+/** @param {string} field @param {string} typed @param {string} currency */
+function readPrice(field, typed, currency) {
+  const read = readScaled(typed, digitsOf(currency));
+  return typeof read === "number" ? read : refuse(field, t(`price.${read}`, decimal(129_900, currency)));
 }
 
 /** As a datetime-local input takes it. @param {string | number} time */
@@ -25,14 +39,9 @@ export function readSettings(data, before) {
   /** @param {string} field */
   const text = (field) => String(data.get(field) ?? "").trim();
   /** @param {string} field */
-  const optionalNumber = (field) => {
-    const typed = text(field).normalize("NFKC").replaceAll(" ", "");
-    const plain = /^[1-9]\d{0,2}(,\d{3})+$/.test(typed) ? typed.replaceAll(",", "") : typed.replace(",", ".");
-    if (plain && !/^\d*\.?\d+$/.test(plain)) refuse(field, t("need_number"));
-    return plain ? Number(plain) : null;
-  };
+  const number = (field) => readNumber(field, text(field));
   /** @param {string} field */
-  const number = (field) => optionalNumber(field) ?? refuse(field, t("need_number"));
+  const optionalNumber = (field) => (text(field) ? number(field) : null);
   /** @param {string} field */
   const time = (field) => {
     const [typed, ms] = [text(field).padEnd(19, ":00"), Date.parse(text(field))];
@@ -45,8 +54,7 @@ export function readSettings(data, before) {
   const items = [];
   for (let index = 0; data.has(`items[${index}].sku`); index++) {
     const at = `items[${index}]`;
-    const price =
-      minorUnits(text(`${at}.price`), currency) ?? refuse(`${at}.price`, t("need_price", decimal(129_900, currency)));
+    const price = readPrice(`${at}.price`, text(`${at}.price`), currency);
     const sku = String(data.get(`${at}.sku`));
     const isKnown = before.items.some((/** @type {{sku: string}} */ item) => item.sku === sku);
     items.push({ sku: isKnown ? sku : sku.trim(), name: text(`${at}.name`), price, stock: number(`${at}.stock`) });

@@ -9,13 +9,17 @@ export class ChoiceForm {
   #quantityRow = h("label", { class: "row spread" }, t("quantity"), this.#quantity);
   #button = h("button", { class: "primary" });
   #sku = "";
+  /** As last drawn, by sku. @type {Map<string, number>} */
+  #prices = new Map();
 
   /** @param {(choice: import("../client.js").Choice) => void} onSubmit @param {() => void} onChange */
   constructor(onSubmit, onChange) {
     /** @param {Event} event */
     const onsubmit = (event) => {
       event.preventDefault();
-      if (this.#button.ariaDisabled !== "true") onSubmit({ sku: this.#sku, quantity: this.#quantity.valueAsNumber });
+      const [sku, quantity] = [this.#sku, this.#quantity.valueAsNumber];
+      const amount = (this.#prices.get(sku) ?? 0) * quantity;
+      if (this.#button.ariaDisabled !== "true") onSubmit({ sku, quantity, amount });
     };
     this.element = h(
       "form",
@@ -36,6 +40,7 @@ export class ChoiceForm {
    * @param {{label: string, isAwake: boolean, buys: boolean}} action
    */
   update(sale, allowance, { label, isAwake, buys }) {
+    this.#prices = new Map(sale.items.map((item) => [item.sku, item.price]));
     // A size is never chosen for the buyer.
     if (sale.items.length === 1) this.#sku = sale.items[0].sku;
     this.#items.hidden = sale.items.length === 1;

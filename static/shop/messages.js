@@ -1,4 +1,5 @@
 import { Problem } from "../client.js";
+import { money } from "../common/format.js";
 import { translator } from "../common/language.js";
 
 export const t = translator({
@@ -29,7 +30,8 @@ export const t = translator({
   buying: ["One moment…", "请稍候…", "請稍候…"],
   sign_in: ["Sign in to buy", "登录后购买", "登入後購買"],
   sign_out: ["Sign out", "退出登录", "登出"],
-  no_sign_in: ["To buy, open this page from the shop.", "请从商店页面进入后再购买。", "請從商店頁面進入後再購買。"],
+  signed_in_as: ["Signed in as {0}", "已登录：{0}", "已登入：{0}"],
+  no_sign_in: ["The shop has not set up its sign-in yet.", "商店尚未设置登录。", "商店尚未設定登入。"],
   orders: ["Your orders", "我的订单", "我的訂單"],
   "order.pending": ["Confirming…", "确认中…", "確認中…"],
   "order.confirmed": ["It’s yours", "抢购成功", "搶購成功"],
@@ -126,6 +128,11 @@ export const t = translator({
     "当前人数较多，请 {1} 秒后重试。",
     "目前人數較多，請 {1} 秒後重試。",
   ],
+  "problem.price_changed": [
+    "The price has changed, and nothing was bought. It now comes to {2}.",
+    "价格已变更，本次未下单。现在的总价为 {2}。",
+    "價格已變更，本次未下單。現在的總價為 {2}。",
+  ],
   "problem.not_your_turn": ["It is not your turn.", "现在还没轮到您。", "現在還沒輪到您。"],
   "problem.unauthorized": ["Please sign in again.", "请重新登录。", "請重新登入。"],
   "problem.forbidden": [
@@ -153,8 +160,11 @@ export const t = translator({
   reconnecting: ["Reconnecting…", "正在重新连接…", "正在重新連線…"],
 });
 
-/** @param {unknown} problem */
-export function explain(problem) {
+/** @param {unknown} problem @param {string} [currency] */
+export function explain(problem, currency) {
   if (!(problem instanceof Problem)) throw problem;
-  return t(`problem.${problem.code}`, problem.available ?? 0, problem.retryAfterMs / 1000) || t("problem.other");
+  const amount = currency && problem.amount !== undefined ? money(problem.amount, currency) : "";
+  return (
+    t(`problem.${problem.code}`, problem.available ?? 0, problem.retryAfterMs / 1000, amount) || t("problem.other")
+  );
 }

@@ -1,6 +1,6 @@
 // Who the buyer is. The shop signs buyers in, and hands over a JWT.
 
-import { claimsOf, Stampede, takeJwtFromFragment } from "../client.js";
+import { beginSignIn, claimsOf, Stampede, takeJwtFromFragment } from "../client.js";
 import { webUrl } from "../common/dom.js";
 
 const JWT_KEY = "stampede.jwt";
@@ -24,6 +24,13 @@ export function isSignedIn(sale) {
 export function signOut() {
   localStorage.removeItem(JWT_KEY);
   shop.credential = null;
+  dispatchEvent(new Event("signinchange"));
+}
+
+/** What the buyer would know themselves by. */
+export function buyerName() {
+  const { name, email, sub = "" } = claimsOf(shop.credential);
+  return String([name, email].find((claim) => claim && typeof claim === "string") ?? sub);
 }
 
 /**
@@ -33,15 +40,14 @@ export function signOut() {
 export async function signIn(sale) {
   const { url, guest_sale } = await shop.request("GET", "/api/sign-in", { isPublic: true });
   if (webUrl(url)) {
-    const destination = new URL(url);
-    destination.searchParams.set("return_to", location.origin + location.pathname + location.search);
-    location.assign(destination);
+    beginSignIn(url);
     return "leaving";
   }
   if (guest_sale !== sale) return "impossible";
   const { jwt } = await shop.request("POST", "/api/guests", { isPublic: true });
   localStorage.setItem(JWT_KEY, jwt);
   shop.credential = jwt;
+  dispatchEvent(new Event("signinchange"));
   return "guest";
 }
 

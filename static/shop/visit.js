@@ -73,7 +73,7 @@ export class Visit {
     try {
       await action();
     } catch (problem) {
-      this.message = explain(problem);
+      this.message = explain(problem, this.sale?.currency);
       this.#doubtUntil = Date.now() + DOUBT_MS;
       if (problem instanceof Problem && problem.code === "unauthorized") signOut();
     }

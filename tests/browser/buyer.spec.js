@@ -30,6 +30,7 @@ test("from the list, through the shop's sign-in and checkout, to a paid order an
   await expect(page.getByRole("timer")).toHaveText(/^4\d:\d\d$/);
   expect(page.url()).toBe(`${STAMPEDE_URL}/sales/${sale.id}`);
   await expect(button(page, "Coming soon")).toBeDisabled();
+  await expect(page.getByText("Signed in as +8613800138000")).toBeVisible();
   await inspect(page, "upcoming");
   await sale.edit({ starts_at: inSeconds(3) });
   await page.reload();
@@ -53,8 +54,8 @@ test("from the list, through the shop's sign-in and checkout, to a paid order an
 
 test("a double click and a second tab make one order, and it can be cancelled", async ({ page, context }) => {
   const [sale, other] = [await openSale({ per_buyer_limit: 5 }), await context.newPage()];
-  await page.goto(sale.page("ann"));
-  await other.goto(sale.page());
+  await sale.visit(page, "ann");
+  await other.goto(sale.path);
   await expect(button(other, "Buy now")).toBeEnabled();
   const { promise, resolve } = Promise.withResolvers();
   await context.route("**/purchase/*", (route) => promise.then(() => route.continue()));
@@ -76,7 +77,7 @@ test("a double click and a second tab make one order, and it can be cancelled", 
 
 test("a lost reply and a reload in mid-purchase hide no win and make no second order", async ({ page }) => {
   const sale = await openSale({ per_buyer_limit: 5 });
-  await page.goto(sale.page("ann"));
+  await sale.visit(page, "ann");
   let sent = 0;
   await page.route("**/purchase/*", async (route) => {
     await route.fetch();
@@ -91,9 +92,73 @@ test("a lost reply and a reload in mid-purchase hide no win and make no second o
   expect(await sale.claimed()).toBe(1);
 });
 
+test("a link with someone else's JWT signs nobody in, and replaces no sign-in", async ({ page }) => {
+  const sale = await openSale();
+  const followLink = async (query = "") => {
+    await page.goto("about:blank");
+    await page.goto(`${sale.path}${query}#jwt=${jwtFor("mallory")}`);
+    await expect(page).toHaveURL(STAMPEDE_URL + sale.path);
+  };
+  await followLink();
+  await button(page, "Sign in to buy").click();
+  await expect(page.getByLabel("Phone")).toBeVisible();
+  const ownReturn = new URL(new URL(page.url()).searchParams.get("return_to"));
+  await followLink("?sign_in=guess");
+  await button(page, "Sign in to buy").click();
+  await page.getByLabel("Phone").fill("ann");
+  await button(page, "Continue").click();
+  await expect(page.getByText("Signed in as ann")).toBeVisible();
+  await followLink(ownReturn.search);
+  await expect(page.getByText("Signed in as ann")).toBeVisible();
+});
+
+test("a price that has changed since it was shown buys nothing, and the new one is shown", async ({ page }) => {
+  const sale = await openSale({ hold_seconds: null });
+  await sale.visit(page, "ann");
+  await page.route(
+    "**/tokens",
+    async (route) => {
+      await sale.edit({ items: [{ ...size("42", 10), price: 25_000 }] });
+      await route.continue();
+    },
+    { times: 1 },
+  );
+  await button(page, "Buy now").click();
+  await expect(page.getByRole("alert")).toContainText("nothing was bought. It now comes to $250.00.");
+  expect(await sale.claimed()).toBe(0);
+  await expect(page.locator(".figure")).toHaveText("$250.00");
+  await inspect(page, "price-changed");
+  await button(page, "Buy now").click();
+  await expect(page.getByText("EU 42 × 1 · $250.00")).toBeVisible();
+});
+
+for (const [answers, words, bought] of [
+  [["too_busy"], "Please try again in 18 s", 0],
+  [["unavailable"], "Something went wrong", 0],
+  [["outcome_unknown", "unavailable"], "If your order went through", 1],
+]) {
+  test(`after ${answers.join(" and ")}, a reload buys ${bought}`, async ({ page }) => {
+    const sale = await openSale();
+    await sale.visit(page, "ann");
+    const left = [...answers];
+    await page.route("**/purchase/*", (route) => {
+      const code = left.shift();
+      const headers = { "retry-after": left.length ? "1" : "18" };
+      return route.fulfill({ status: code === "too_busy" ? 429 : 503, headers, json: { code } });
+    });
+    await button(page, "Buy now").click();
+    await expect(page.getByRole("alert")).toContainText(words);
+    await page.unrouteAll();
+    await page.reload();
+    // The button wakes only once any attempt has been resumed.
+    await expect(bought ? page.getByText("It’s yours") : button(page, "Buy now")).toBeEnabled();
+    expect(await sale.claimed()).toBe(bought);
+  });
+}
+
 test("refusals are kind, and polling obeys Retry-After", async ({ page }) => {
   const sale = await openSale({ items: [size("42", 3)], per_buyer_limit: 3 });
-  await page.goto(sale.page("ann"));
+  await sale.visit(page, "ann");
   await page.getByLabel("Quantity").fill("3");
   await sale.sellTo("bob");
   await button(page, "Buy now").click();
@@ -116,7 +181,7 @@ test("refusals are kind, and polling obeys Retry-After", async ({ page }) => {
 test("markup stays text, and the language follows the browser and the switch", async ({ browser }) => {
   const sale = await openSale({ title: "<img src=x onerror=alert(1)>", currency: "JPY" });
   const page = await (await browser.newContext({ locale: "zh-TW" })).newPage();
-  await page.goto(sale.page("<b>"));
+  await sale.visit(page, "<b>");
   await expect(page.getByRole("heading")).toHaveText("<img src=x onerror=alert(1)>");
   await expect(button(page, "立即搶購")).toBeVisible();
   await expect(page.getByText("18,000")).toBeVisible();
@@ -128,7 +193,7 @@ test("markup stays text, and the language follows the browser and the switch", a
 
 test("a sign-in that would lapse around the start is renewed before it", async ({ page }) => {
   const sale = await openSale({ starts_at: inSeconds(150) });
-  await page.goto(`${sale.page()}#jwt=${jwtFor("ann", 160)}`, { waitUntil: "commit" });
+  await sale.visit(page, "ann", 160);
   await expect(page.getByLabel("Phone")).toBeVisible();
 });
 
@@ -140,7 +205,7 @@ test("a buyer joins the line, checks the shuffle and buys in turn", async ({ pag
       headers: { authorization: `Bearer ${jwtFor(`${rival}`)}` },
     });
   }
-  await page.goto(sale.page("ann"));
+  await sale.visit(page, "ann");
   await button(page, "Join the line").click();
   await expect(page.getByText("no need to hurry")).toBeVisible();
   await sale.edit({ starts_at: inSeconds(0) });
@@ -188,7 +253,7 @@ test("a shop's own page can use the client, and no other origin can", async ({ p
 test("the page is small, strict and fit for a CDN", async ({ page, request }) => {
   const replies = [];
   page.on("response", (reply) => reply.url().includes("/api/") || replies.push(reply));
-  await page.goto((await openSale()).page());
+  await page.goto((await openSale()).path);
   await expect(button(page, "Sign in to buy")).toBeVisible();
   const [html, ...assets] = replies;
   expect(replies.reduce((bytes, reply) => bytes + Number(reply.headers()["content-length"]), 0)).toBeLessThan(30_000);

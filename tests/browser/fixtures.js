@@ -36,7 +36,12 @@ export async function openSale(changes = {}) {
   };
   const sale = {
     id,
-    page: (buyer) => `/sales/${id}${buyer ? `#jwt=${jwtFor(buyer)}` : ""}`,
+    path: `/sales/${id}`,
+    /** As a buyer who has signed in before. */
+    visit: async (page, buyer, seconds) => {
+      await page.addInitScript((jwt) => localStorage.setItem("stampede.jwt", jwt), jwtFor(buyer, seconds));
+      await page.goto(sale.path, { waitUntil: "commit" });
+    },
     edit: async (more) => expect((await admin("PUT", `/sales/${id}`, Object.assign(settings, more))).id).toBe(id),
     sellTo: (...buyers) =>
       admin("POST", `/sales/${id}/orders`, { orders: buyers.map((buyer) => ({ buyer, key: "1", sku: "42" })) }),

@@ -73,6 +73,35 @@ test("a sale is watched, restocked and paused", async ({ page }) => {
   expect((await admin("GET", `/sales/${sale.id}`)).state).toBe("paused");
 });
 
+test("two operators' edits both stand, or the second is told of the clash", async ({ page }) => {
+  const sale = await openSale({ items: [size("42", 100)] });
+  const stored = () => admin("GET", `/sales/${sale.id}`);
+  await signIn(page, `#/sales/${sale.id}/edit`);
+  await page.getByLabel("Title").fill("Mine");
+  await sale.edit({ items: [size("42", 10)], paused: true });
+  await button(page, "Save").click();
+  await expect(page.getByRole("heading", { name: "Mine" })).toBeVisible();
+  expect(await stored()).toMatchObject({ stock: 10, paused: true });
+
+  await button(page, "Restock").click();
+  await page.getByLabel("Units to add").fill("1.000");
+  await button(page.getByRole("dialog"), "Restock").click();
+  await expect(page.getByRole("dialog")).toContainText("more than one way");
+  await page.getByLabel("Units to add").fill("50");
+  await admin("POST", `/sales/${sale.id}/restock`, { sku: "42", add: 30, key: "colleague" });
+  await button(page.getByRole("dialog"), "Restock").click();
+  await expect.poll(async () => (await stored()).stock).toBe(90);
+
+  await tab(page, "Edit");
+  await page.getByLabel("Price").fill("1.299,00");
+  await admin("POST", `/sales/${sale.id}/restock`, { sku: "42", add: 1, key: "again" });
+  await button(page, "Save").click();
+  await expect(page.getByText("nothing was saved: Items")).toBeVisible();
+  await expect(page.getByLabel("Price")).toHaveValue("1.299,00");
+  await inspect(page, "console-clash");
+  expect((await stored()).items).toMatchObject([{ stock: 91, price: 18_000 }]);
+});
+
 test("an order is found, paid, cancelled, refunded and exported, and the audit is clean", async ({ page }) => {
   const sale = await openSale();
   await sale.sellTo("<b>ann</b>", "bob", "cat");
