@@ -10,6 +10,7 @@ pub mod events;
 mod holds;
 mod line;
 pub mod migrations;
+mod mysql_url;
 mod operations;
 pub mod orders;
 pub mod parked;

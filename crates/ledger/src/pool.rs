@@ -4,10 +4,9 @@ use std::cell::{Cell, RefCell};
 
 use anyhow::anyhow;
 use domain::problem::Result;
-use host::{Breaker, Host, Semaphore, misconfigured};
-use url::Url;
+use host::{Breaker, Host, Semaphore};
 
-use crate::{driver::MysqlDriver, schema, session::Session};
+use crate::{driver::MysqlDriver, mysql_url, schema, session::Session};
 
 const MAX_CONNECTIONS: usize = 4;
 const GREETING_DEADLINE_MS: i64 = 800;
@@ -61,7 +60,7 @@ impl Ledger {
         if !self.breaker.allows(self.host) {
             return Err(anyhow!("MySQL failed a moment ago").into());
         }
-        let url = url(self.host).await?;
+        let url = mysql_url::read(self.host).await?;
         // The candidate stays out here, so that the deadline cannot drop it.
         let mut candidate = None;
         let error = match self.host.within(GREETING_DEADLINE_MS, self.greet(&url, &mut candidate)).await {
@@ -94,20 +93,4 @@ impl Ledger {
         let raw = self.driver.open_mysql(url).await?;
         candidate.insert(Session::new(self.host, raw)).set_up().await
     }
-}
-
-async fn url(host: &Host) -> Result<String> {
-    let url = Url::parse(&host.variable("mysql_url").await?);
-    let mut url = url.map_err(|_| misconfigured("mysql_url", "must be mysql://user:password@host:port/database"))?;
-    // Spin knows only ssl-mode, and without it turns off the TLS that the driver's own option has asked for.
-    if url.query_pairs().any(|(name, value)| name == "require_ssl" && value != "false") {
-        url.query_pairs_mut().append_pair("ssl-mode", "required");
-    }
-    // The driver would otherwise leave TCP for the server's own socket file, and keep too few statements prepared.
-    for (option, value) in [("prefer_socket", "false"), ("stmt_cache_size", "128")] {
-        if !url.query_pairs().any(|(name, _)| name == option) {
-            url.query_pairs_mut().append_pair(option, value);
-        }
-    }
-    Ok(url.into())
 }
