@@ -76,8 +76,8 @@ mod tests {
         };
         let exactly = |orders| Verdict { orders, ..Verdict::default() };
 
-        // The control: if this passed the audit, the audit would prove nothing.
-        assert!(rush("/unlocked", 20, 300).await.1.oversold > 0);
+        // The control: if this passed the audit, the audit would prove nothing. One rush may miss the race.
+        harness::eventually("an oversold unit", async || rush("/unlocked", 20, 300).await.1.oversold > 0).await;
         for design in ["/for-update", "/list", "/lock"] {
             assert_eq!(rush(design, 20, 300).await.1, exactly(20), "{design}");
         }

@@ -47,7 +47,7 @@ async fn an_edit_cannot_take_away_what_buyers_have() {
     assert_eq!(sale.audited_units().await, [7, 3, 0]);
 
     let dearer = json!({"sku": "42", "name": "Size 42", "price": 1, "stock": 4});
-    sale.edit(&json!({"items": [dearer], "currency": "EUR", "hold_seconds": 5000})).await;
+    sale.edit(&json!({"items": [dearer], "hold_seconds": 5000})).await;
     assert_eq!(ann.poll(&order).await.expect(200), order);
     sale.buyer("bob").try_for(&json!({"sku": "41"})).await.refused(422, "invalid");
     assert_eq!(sale.buyer("bob").win_one().await["amount"], 1);

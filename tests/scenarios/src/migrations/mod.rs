@@ -111,8 +111,7 @@ async fn a_running_process_notices_a_schema_that_has_moved_on() {
     let (bob, before) = (sale.buyer("bob"), stack.log().len());
     let claim = bob.try_to_buy().await.expect(202);
     eventually("the drain to say why it stops", async || {
-        let is_from_drain =
-            |line: &&str| ["drain", "sweep"].iter().any(|part| line.contains(&format!("\"during\":\"{part}\"")));
+        let is_from_drain = |line: &&str| ["drain\",", "sweep\","].iter().any(|during| line.contains(during));
         stack.log()[before..].lines().filter(is_from_drain).filter(|line| line.contains("version 999")).count() > 1
     })
     .await;
