@@ -77,13 +77,13 @@ test("a double click and a second tab make one order, and it can be cancelled", 
 
 test("a lost reply and a reload in mid-purchase hide no win and make no second order", async ({ page }) => {
   const sale = await openSale({ per_buyer_limit: 5 });
-  await sale.visit(page, "ann");
   let sent = 0;
   await page.route("**/purchase/*", async (route) => {
     await route.fetch();
     sent++;
     await route.abort();
   });
+  await sale.visit(page, "ann");
   await button(page, "Buy now").click();
   await expect.poll(() => sent).toBeGreaterThan(1);
   await page.unrouteAll({ behavior: "ignoreErrors" });
@@ -114,7 +114,6 @@ test("a link with someone else's JWT signs nobody in, and replaces no sign-in", 
 
 test("a price that has changed since it was shown buys nothing, and the new one is shown", async ({ page }) => {
   const sale = await openSale({ hold_seconds: null });
-  await sale.visit(page, "ann");
   await page.route(
     "**/tokens",
     async (route) => {
@@ -123,6 +122,7 @@ test("a price that has changed since it was shown buys nothing, and the new one 
     },
     { times: 1 },
   );
+  await sale.visit(page, "ann");
   await button(page, "Buy now").click();
   await expect(page.getByRole("alert")).toContainText("nothing was bought. It now comes to $250.00.");
   expect(await sale.claimed()).toBe(0);
@@ -139,13 +139,13 @@ for (const [answers, words, bought] of [
 ]) {
   test(`after ${answers.join(" and ")}, a reload buys ${bought}`, async ({ page }) => {
     const sale = await openSale();
-    await sale.visit(page, "ann");
     const left = [...answers];
     await page.route("**/purchase/*", (route) => {
       const code = left.shift();
       const headers = { "retry-after": left.length ? "1" : "18" };
       return route.fulfill({ status: code === "too_busy" ? 429 : 503, headers, json: { code } });
     });
+    await sale.visit(page, "ann");
     await button(page, "Buy now").click();
     await expect(page.getByRole("alert")).toContainText(words);
     await page.unrouteAll();

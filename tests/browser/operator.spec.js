@@ -33,8 +33,8 @@ test("a sale is created in local time, with errors beside their fields, and edit
 
   for (const [label, error, cure] of [
     ["Price", /price such as 1299.00/, "$１,299.5"],
-    ["Id, as", /exists/, " Spring "],
     ["Ends", /must be after/, "2099-06-18T21:00"],
+    ["Id, as", /exists/, " Spring "],
   ]) {
     await button(page, "Save").click();
     await expect(page.getByLabel(label)).toHaveAccessibleDescription(error);
