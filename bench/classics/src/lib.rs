@@ -4,12 +4,15 @@ mod designs;
 mod stores;
 
 use api::{Reply, Request, Route, route};
-use domain::problem::{Code, Result};
+use domain::{
+    jwt,
+    problem::{Code, Result},
+};
 
 static ROUTES: &[Route] = &[
     route!(Anyone GET "/healthz" => health),
     route!(Anyone POST "/floor" => floor),
-    route!(Buyer POST "/{design}" => buy),
+    route!(Anyone POST "/{design}" => buy),
 ];
 
 platform::http_component!(ROUTES);
@@ -24,7 +27,10 @@ async fn floor(_: &Request) -> Result<Reply> {
 }
 
 async fn buy(request: &Request) -> Result<Reply> {
-    let buyer = request.buyer()?;
+    // The path names no sale, so the router cannot check the buyer.
+    let (host, authorization) = (request.engine.host, request.incoming.text("authorization"));
+    let claims = jwt::verify(authorization.trim_prefix("Bearer "), &host.secret("buyer_secret").await?, host.now_ms())?;
+    let buyer = &claims.ok_or(Code::Unauthorized)?.buyer_in("drop")?;
     match request.id.as_str() {
         "unlocked" => designs::read_then_update(buyer, "").await,
         "for-update" => designs::read_then_update(buyer, "FOR UPDATE").await,
