@@ -4,11 +4,11 @@
  * @typedef {{sku: string, name: string, price: number, stock: number, available: number}} Item
  * @typedef {{id: string, title: string, description?: string, image_url?: string, checkout_url?: string,
  *   currency: string, starts_at: string, ends_at: string, now: string, state: string, items: Item[],
- *   per_buyer_limit: number, hold_seconds: number | null,
+ *   per_buyer_limit: number, hold_seconds: number | null, grace_seconds: number,
  *   line?: {turn_seconds: number, closes_at_start: boolean}}} Sale
  * @typedef {{id: string, sale: string, buyer: string, sku: string, quantity: number, amount: number, currency: string,
- *   status: string, version: number, created_at: string, pay_by: string | null, payment_id?: string,
- *   reason?: string}} Order
+ *   status: string, version: number, created_at: string, pay_by: string | null, expires_at: string | null,
+ *   payment_id?: string, reason?: string}} Order
  * @typedef {{status: string, ticket: string, position: number | null, secured: boolean, number: number | null,
  *   ahead: number | null, entrants: number, turn_ends_at: string | null, state: string}} Place
  * @typedef {{sku?: string, quantity?: number, amount?: number}} Choice `amount` is the total that the buyer was shown

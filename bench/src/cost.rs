@@ -11,7 +11,7 @@ use crate::{
 };
 
 const ROUNDS: usize = 5;
-const NAMES: [&str; 4] = ["Released, single", "Now, single", "Released, bulk", "Now, bulk"];
+const NAMES: [&str; 4] = ["Released single", "Current single", "Released bulk", "Current bulk"];
 
 pub async fn cost(rig: &Rig, rounds: &Rounds) -> Result<()> {
     let run = async |name: &str| {

@@ -66,6 +66,7 @@ impl Rig {
         let mysql_url = self.clear().await?;
         let (mut app, port) = (App::new(&random_secret(), &self.buyer_secret, Some(&self.log())), free_port());
         app.reach("redis_url", "redis_allow", &self.redis.url())?.reach("mysql_url", "mysql_allow", &mysql_url)?;
+        app.watch(&[port]);
         adjust(&mut app);
         let (api, mut processes) = (app.api(&[port]), vec![app.start_http(port).await?]);
         api.admin("POST", "/migrate").insist().await.expect(200);

@@ -11,7 +11,7 @@ import { price, timer } from "./parts.js";
  */
 export function orderCard(sale, order, onCancel) {
   const name = sale.items.find((item) => item.sku === order.sku)?.name ?? order.sku;
-  const payBy = order.status === "confirmed" && order.pay_by;
+  const payBy = order.status === "confirmed" && order.pay_by && deadline(sale, order.pay_by, order.expires_at);
   const checkout =
     order.status === "confirmed" &&
     webUrl(sale.checkout_url?.replaceAll("{sale}", sale.id).replaceAll("{order}", order.id));
@@ -29,4 +29,15 @@ export function orderCard(sale, order, onCancel) {
     checkout && h("a", { class: "button primary", href: checkout }, t("checkout")),
     payBy && h("button", { type: "button", onclick: () => confirm(t("cancel_sure")) && onCancel() }, t("cancel")),
   );
+}
+
+/**
+ * An outage gives the buyer more time. The grace is for the shop's report, and is not shown.
+ * @param {import("../client.js").Sale} sale
+ * @param {string} payBy
+ * @param {string | null} expiresAt
+ */
+function deadline(sale, payBy, expiresAt) {
+  const deferredMs = Date.parse(expiresAt ?? payBy) - sale.grace_seconds * 1000;
+  return new Date(Math.max(Date.parse(payBy), deferredMs)).toISOString();
 }

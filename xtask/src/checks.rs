@@ -12,12 +12,13 @@ use crate::{
 };
 
 /// docs/deployment.md lists the same.
-const BEYOND_PORTABLE: [(&str, &str); 5] = [
+const BEYOND_PORTABLE: [(&str, &str); 6] = [
     ("a_hung_redis", "no deadline or breaker on a store"),
     ("a_hung_mysql", "no deadline or breaker on a store"),
     ("the_crowd_sends_no_query_to_mysql", "polls do the drain's work"),
     ("a_receiver_that_hangs", "a slow webhook holds up the request that sends it"),
     ("holds_expire_with_no_traffic", "no timed work without traffic or a scheduler"),
+    ("an_unreported_outage", "no drain to notice an outage that no request meets"),
 ];
 
 #[derive(clap::Args)]

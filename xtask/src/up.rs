@@ -83,13 +83,15 @@ impl Running {
         let mut app = App::new(&admin_token, &secret(&state, "buyer_secret", options.buyer_secret.as_deref())?, None);
         app.runtime = prepare_runtime().await?;
         self.start_stores(options, &state, &mut app).await?;
+        let set_up_port = free_port();
+        app.watch(&[port, set_up_port]);
         configure(&mut app)?;
 
         announce("Starting the app");
         for worker in WORKERS {
             self.processes.push(app.start_worker(worker)?);
         }
-        set_up(&app, &state).await?;
+        set_up(&app, &state, set_up_port).await?;
         self.processes.push(app.start_http(port).await?);
         let api = app.api(&[port]);
         println!("\nStampede is up. Ctrl-C stops it, and the data stays.\n");
@@ -172,8 +174,7 @@ fn configure(app: &mut App) -> Result<()> {
 }
 
 /// Through a process on a port of its own, so that the real one is ready from its first reply.
-async fn set_up(app: &App, state: &Path) -> Result<()> {
-    let port = free_port();
+async fn set_up(app: &App, state: &Path, port: u16) -> Result<()> {
     let _process = App { log: Some(state.join("setup.log")), ..app.clone() }.start_http(port).await?;
     let api = app.api(&[port]);
     announce("Migrating");

@@ -12,9 +12,10 @@ pub fn etag(sale: &Sale) -> String {
 /// `sale` must be locked. A new one is at version 0.
 pub fn check(incoming: &dyn Incoming, sale: &Sale) -> Result<()> {
     // A proxy that compresses makes a tag weak, and a shell takes its quotes. Neither changes the settings.
+    let revision = sale.settings.revision();
     let names_sale = |tags: &str| {
         let mut tags = tags.split(',').map(|tag| tag.trim().trim_prefix("W/").trim_matches('"'));
-        sale.version > 0 && tags.any(|tag| tag == "*" || tag == sale.settings.revision())
+        sale.version > 0 && tags.any(|tag| tag == "*" || tag == revision)
     };
     if !incoming.header("if-match").is_empty() && !names_sale(&incoming.text("if-match")) {
         return Err(Code::Stale.into());

@@ -8,7 +8,7 @@ use domain::{
     order::is_derived_id,
     problem::{Code, Result},
 };
-use gate::Gate;
+use gate::{Address, Gate};
 use host::{list_items, network};
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
@@ -123,16 +123,16 @@ impl Request {
         if is_operator { Ok(()) } else { Err(Code::Unauthorized.because("This is not the admin token.")) }
     }
 
-    /// The address that limits count against, to be worked out if a sale needs it.
-    pub(crate) async fn address(&self) -> Result<Box<dyn Fn() -> Option<String>>> {
+    /// The address that limits count against. Nothing is read until a sale needs it.
+    pub(crate) fn address(&self) -> Address {
         let (host, incoming) = (self.engine.host, self.incoming.clone());
-        let (proxies, chosen_header) =
-            (host.variable("trusted_proxies").await?, host.variable("client_address_header").await?);
-        Ok(Box::new(move || {
-            let trusted: Vec<_> = list_items(&proxies).filter_map(network::parse).collect();
-            let peer = address::peer(&chosen_header, |name| incoming.text(name));
-            address::client(&peer, &incoming.text("x-forwarded-for"), &trusted)
-        }))
+        let address = async move {
+            let trusted: Vec<_> =
+                list_items(&host.variable("trusted_proxies").await?).filter_map(network::parse).collect();
+            let peer = address::peer(&host.variable("client_address_header").await?, |name| incoming.text(name));
+            Ok(address::client(&peer, &incoming.text("x-forwarded-for"), &trusted))
+        };
+        Box::pin(address)
     }
 
     fn bearer(&self) -> Result<String> {

@@ -36,6 +36,24 @@ macro_rules! route {
     };
 }
 
+macro_rules! is_given {
+    () => {
+        false
+    };
+    ($_:ty) => {
+        true
+    };
+}
+
+macro_rules! or_none {
+    () => {
+        &[]
+    };
+    ($list:expr) => {
+        $list
+    };
+}
+
 /// Makes a list of routes for each component, and `describe`, which writes them all into the OpenAPI file.
 ///
 /// A handler is called with the request, then its query and its body if the route has them. A body is followed by the
@@ -59,16 +77,16 @@ macro_rules! table {
             handler: |request| Box::pin(async {
                 // What a caller adds to a change must never be passed over, since it may have been meant to narrow it.
                 let is_change = stringify!($method) != "GET";
-                if is_change && stringify!($($query)?).is_empty() {
+                if is_change && !$crate::route::is_given!($($query)?) {
                     request.query::<NoFields>()?;
                 }
-                if stringify!($($body)? $($optional_body)?).is_empty() {
+                if !$crate::route::is_given!($($body)? $($optional_body)?) {
                     request.refuse_fields(is_change).await?;
                 }
                 let reply: Reply<$($reply)?> = $handler(
                     request,
                     $(request.query::<$query>()?,)?
-                    $(request.json::<$body>($max_bytes, None$(.or(Some($read_only)))?.unwrap_or_default()).await?,)?
+                    $(request.json::<$body>($max_bytes, $crate::route::or_none!($($read_only)?)).await?,)?
                     $(request.json_or_default::<$optional_body>($max_optional_bytes).await?,)?
                 )
                 .await?;
@@ -90,4 +108,4 @@ macro_rules! table {
         }
     };
 }
-pub(crate) use table;
+pub(crate) use {is_given, or_none, table};

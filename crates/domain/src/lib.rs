@@ -3,6 +3,7 @@
 pub mod check;
 pub mod event;
 pub mod guard;
+pub mod hold_clock;
 pub mod jwt;
 pub mod lifecycle;
 pub mod line;

@@ -27,6 +27,8 @@ pub enum Reason {
     SoldOut,
     NotEnoughLeft,
     LimitReached,
+    /// The gate asked a price that was not the sale's.
+    PriceChanged,
     CancelledByBuyer,
     CancelledByOperator,
     /// The hold had expired, and its units were gone when the payment came.
@@ -69,8 +71,10 @@ pub struct Order {
     pub reason: Option<Reason>,
     /// Its place among the sale's rows. Only the ledger knows it.
     pub sequence: i64,
-    /// Set while a hold is live. Only the ledger knows it.
+    /// Set while a hold is live: `pay_by`, the grace, and every outage since.
     pub hold_ends_ms: Option<i64>,
+    /// While pending, the sale's version at which the gate priced it. 0 if that is not known.
+    pub priced_at_version: i64,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -89,6 +93,8 @@ pub struct OrderView {
     version: i64,
     created_at: Time,
     pay_by: Option<Time>,
+    /// When a live hold ends: after `pay_by` and the grace, and later by the length of any outage.
+    expires_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     payment_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -126,6 +132,7 @@ impl Order {
             version: self.version,
             created_at: Time(self.created_ms),
             pay_by: self.pay_by_ms.map(Time),
+            expires_at: self.hold_ends_ms.map(Time),
             payment_id: self.payment_id,
             paid_at: self.paid_ms.map(Time),
             reason: self.reason,

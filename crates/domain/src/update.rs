@@ -13,6 +13,8 @@ pub struct Update {
     pub to_version: i64,
     /// In the order of their versions, with no order twice.
     pub rows: Vec<Row>,
+    /// By which outages have deferred the holds.
+    pub deferred_ms: i64,
     pub line: Option<Line>,
     pub settings: Option<Settings>,
     /// Nothing newer exists, so a gate that was loading may open.

@@ -1,6 +1,6 @@
 //! What every script answers: a verdict, and a body in MessagePack.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use host::value::{Fields, Value};
 use serde::Deserialize;
 use strum::EnumString;
@@ -19,6 +19,9 @@ pub enum Verdict {
     HasLine,
     /// Another drain has the lease.
     Leased,
+    /// The script stopped at damage, and may have done a part of its work. The body is Redis's error.
+    #[strum(disabled)]
+    Damaged,
 }
 
 pub struct Answer {
@@ -30,6 +33,14 @@ impl Answer {
     pub fn new(reply: Vec<Value>) -> Result<Self> {
         let mut reply = Fields::from(reply);
         Ok(Self { verdict: reply.parse()?, body: reply.read()? })
+    }
+
+    pub fn damaged(error: &anyhow::Error) -> Self {
+        Self { verdict: Verdict::Damaged, body: error.to_string().into() }
+    }
+
+    pub fn damage(&self) -> Option<anyhow::Error> {
+        (self.verdict == Verdict::Damaged).then(|| anyhow!("{}", self.body.escape_ascii()))
     }
 
     pub fn read<'a, Body: Deserialize<'a>>(&'a self) -> Result<Body> {

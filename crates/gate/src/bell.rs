@@ -40,16 +40,16 @@ impl Bell {
     }
 
     pub async fn ring(&self, sale: Option<&str>) -> Result<Readiness> {
-        self.rang_ms.set(self.client.dialer.host.now_ms());
+        self.rang_ms.set(self.client.dialer.host.steady_ms());
         self.has_rung_for_a_sale.update(|has_rung| has_rung || sale.is_some());
-        let answer = self.client.run_on_catalogue(RING, &json!({"sale": sale})).await?;
+        let answer = self.client.run_on_catalogue(RING, &json!({"sale": sale, "heartbeat_ms": HEARTBEAT_MS})).await?;
         let (drain_is_up, notify_is_up) = answer.read()?;
         Ok(Readiness { has_catalogue: answer.verdict == Verdict::Ok, drain_is_up, notify_is_up })
     }
 
     pub async fn ring_if_due(&self) {
         let host = self.client.dialer.host;
-        if (host.now_ms() - self.rang_ms.get()).abs() >= RING_PAUSE_MS
+        if host.steady_ms() - self.rang_ms.get() >= RING_PAUSE_MS
             && let Err(problem) = self.ring(None).await
         {
             host.log_failure("ring", &problem);

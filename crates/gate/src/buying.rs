@@ -1,23 +1,17 @@
-//! Tokens and claims.
+//! Claims, from buyers and in bulk.
 
 use anyhow::{anyhow, ensure};
-use domain::{
-    line::Turn,
-    problem::{Code, Problem, Result},
-    token::{self, Token},
-};
+use domain::problem::{Code, Problem, Result};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::{
     answer::Answer,
-    claim::{Claim, Opening, Purchase, Purchased, TokenTerms},
-    gates::{Caller, Gate, Gates},
+    claim::{Claim, Purchase, Purchased, TokenTerms},
+    gates::{Caller, Gate},
     record,
-    scripts::sale::{CLAIM, TOKEN},
+    scripts::sale::CLAIM,
 };
 
-const SHORTAGE_MEMORY_MS: i64 = 250;
 /// Keeps one script to a few milliseconds.
 const CLAIMS_PER_CALL: usize = 250;
 const WRONG_TAG: i64 = -1;
@@ -36,7 +30,7 @@ struct ClaimArgs<'a> {
     token_key: &'a str,
     expiries: Vec<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    addresses: Option<Vec<String>>,
+    addresses: Option<&'a [String]>,
 }
 
 #[derive(Default, Deserialize)]
@@ -44,63 +38,34 @@ struct ClaimArgs<'a> {
 struct ClaimReply<'a> {
     token_terms: Option<TokenTerms>,
     rings: bool,
+    deferred_ms: i64,
     outcomes: Vec<&'a str>,
     texts: Vec<&'a [u8]>,
     numbers: Vec<i64>,
 }
 
 impl Gate<'_> {
-    pub async fn issue_token(self, buyer: &str) -> Result<Token> {
-        let Gates { host, memory, .. } = self.gates;
-        if let Some(&(code, seen_ms)) = memory.shortages.borrow().get(self.sale)
-            && (0..SHORTAGE_MEMORY_MS).contains(&(host.now_ms() - seen_ms))
-        {
-            return Err(code.into());
-        }
-        let opening = memory.openings.read(host, self.sale, self.opening()).await?;
-        if opening.has_line {
-            match self.place(buyer, None).await {
-                Ok(place) if place.turn == Turn::YourTurn => {}
-                Err(problem) if problem.code != Code::NotFound => return Err(problem),
-                _ => return Err(Code::NotYourTurn.into()),
-            }
-        }
-        Ok(Token::issue(&opening.token_key, self.sale, buyer, host.random(), opening.now_ms + token::LIFE_MS))
-    }
-
-    async fn opening(self) -> Result<Opening> {
-        let Gates { host, memory, .. } = self.gates;
-        let asked_ms = host.now_ms();
-        let opening: Opening = self.ask(TOKEN, &json!({"random_key": host.random_hex()})).await?.read()?;
-        let Some(refusal) = &opening.refusal else { return Ok(opening) };
-        let refusal: Code = refusal.parse().map_err(anyhow::Error::from)?;
-        if matches!(refusal, Code::SoldOut | Code::AllHeld) {
-            memory.shortages.borrow_mut().insert(self.sale.into(), (refusal, asked_ms));
-        }
-        Err(refusal.into())
-    }
-
     pub async fn purchase(self, purchase: Purchase) -> Result<Purchased> {
-        let ask = async |purchases: Vec<Purchase>| self.purchase_all(&purchases).await;
+        let ask = async |purchases: Vec<Purchase>| self.purchase_all(purchases).await;
         self.gates.memory.purchases.ask(self.gates.host, self.sale, purchase, ask).await?
     }
 
-    async fn purchase_all(self, purchases: &[Purchase]) -> Result<Vec<Result<Purchased>>> {
-        let known = &self.gates.memory.token_terms;
+    async fn purchase_all(self, mut purchases: Vec<Purchase>) -> Result<Vec<Result<Purchased>>> {
+        let (known, mut addresses) = (&self.gates.memory.token_terms, None);
         for _ in 0..3 {
             let terms = known.borrow().get(self.sale).cloned().unwrap_or_default();
+            if terms.limits_addresses && addresses.is_none() {
+                addresses = Some(addresses_of(&mut purchases).await?);
+            }
             let expiry = |Purchase { claim, token, .. }: &Purchase| {
                 let is_genuine =
                     !terms.token_key.is_empty() && token.is_signed_with(&terms.token_key, self.sale, &claim.buyer);
                 if is_genuine { token.expires_ms() } else { WRONG_TAG }
             };
-            // Buyers whose address the host does not tell must not all count as one.
-            let address =
-                |purchase: &Purchase| (purchase.address)().unwrap_or_else(|| format!("buyer {}", purchase.claim.buyer));
             let args = ClaimArgs {
                 token_key: &terms.token_key,
                 expiries: purchases.iter().map(expiry).collect(),
-                addresses: terms.limits_addresses.then(|| purchases.iter().map(address).collect()),
+                addresses: addresses.as_deref(),
                 ..ClaimArgs::new(Caller::Buyer, purchases.iter().map(|purchase| &purchase.claim))
             };
             let answer = self.ask(CLAIM.at_most_once(), &args).await?;
@@ -133,7 +98,7 @@ impl Gate<'_> {
             self.ring().await;
         }
         let outcomes: anyhow::Result<_> = (0..ids.len()).map(|index| reply.outcome(index, ids[index])).collect();
-        outcomes.map_err(unknown_outcome)
+        self.intact(outcomes).await.map_err(|problem| problem.with_code(Code::OutcomeUnknown))
     }
 }
 
@@ -158,7 +123,7 @@ impl ClaimReply<'_> {
         ensure!(index < self.outcomes.len(), "a claim has no outcome");
         let (outcome, text, number) = (self.outcomes[index], self.texts[index], self.numbers[index]);
         if outcome == "accepted" || outcome == "replay" {
-            let order = record::read_order(id, text)?;
+            let order = record::read_order(id, text, self.deferred_ms)?;
             return Ok(Ok(Purchased { order, is_new: outcome == "accepted", wait_ms: number }));
         }
         let (mut problem, text) = (Problem::from(outcome.parse::<Code>()?), str::from_utf8(text)?);
@@ -179,6 +144,15 @@ impl ClaimReply<'_> {
         }
         Ok(Err(problem))
     }
+}
+
+async fn addresses_of(purchases: &mut [Purchase]) -> Result<Vec<String>> {
+    let mut addresses = Vec::new();
+    for Purchase { claim, address, .. } in purchases {
+        // Buyers whose address the host does not tell must not all count as one.
+        addresses.push(address.await?.unwrap_or_else(|| format!("buyer {}", claim.buyer)));
+    }
+    Ok(addresses)
 }
 
 fn are_all_unstated(amounts: &[i64]) -> bool {

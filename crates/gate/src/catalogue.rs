@@ -1,15 +1,15 @@
 //! Which sales exist, and which of them are listed.
 
-use std::rc::Rc;
+use std::{collections::BTreeSet, rc::Rc};
 
 use domain::{problem::Result, sale::Access};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::{
     answer::Verdict,
     client::Client,
-    scripts::catalogue::{AMEND, FIND, LIST},
+    scripts::catalogue::{AMEND, CONTENTS, FIND, LIST},
 };
 
 pub struct Catalogue(pub(crate) Rc<Client>);
@@ -20,6 +20,14 @@ pub enum Listing {
     Listed,
     Unlisted,
     Gone,
+}
+
+#[derive(Deserialize)]
+pub struct Contents {
+    pub sales: BTreeSet<String>,
+    pub listed: BTreeSet<String>,
+    /// Given while the catalogue cannot be trusted. It must be taken before the ledger is read.
+    pub mark: Option<String>,
 }
 
 impl From<Access> for Listing {
@@ -36,16 +44,18 @@ impl Catalogue {
         Ok((is_held || answer.verdict == Verdict::Ok).then_some(is_held))
     }
 
-    /// Whether the catalogue can be trusted, and the ids in it. Without a limit it gives them all.
-    pub async fn ids(&self, only_listed: bool, after: &str, limit: Option<i64>) -> Result<(bool, Vec<String>)> {
-        let answer = self
-            .0
-            .run_on_catalogue(LIST, &json!({"only_listed": only_listed, "after": after, "limit": limit.unwrap_or(-1)}))
-            .await?;
-        Ok((answer.verdict == Verdict::Ok, answer.read()?))
+    /// `None` means that the catalogue cannot tell.
+    pub async fn listed(&self, after: &str, limit: i64) -> Result<Option<Vec<String>>> {
+        let answer = self.0.run_on_catalogue(LIST, &json!({"after": after, "limit": limit})).await?;
+        Ok((answer.verdict == Verdict::Ok).then_some(answer.read()?))
     }
 
-    pub async fn amend(&self, changes: &[(&str, Listing)], is_whole: bool) -> Result<()> {
-        self.0.run_on_catalogue(AMEND, &json!({"changes": changes, "is_whole": is_whole})).await.map(drop)
+    pub async fn contents(&self) -> Result<Contents> {
+        Ok(self.0.run_on_catalogue(CONTENTS, &json!({"random": self.0.dialer.host.random_hex()})).await?.read()?)
+    }
+
+    /// With a mark the catalogue is trusted from now on, unless Redis has lost anything since it gave that mark.
+    pub async fn amend(&self, changes: &[(&str, Listing)], mark: Option<&str>) -> Result<()> {
+        self.0.run_on_catalogue(AMEND, &json!({"changes": changes, "mark": mark})).await.map(drop)
     }
 }

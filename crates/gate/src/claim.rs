@@ -1,6 +1,7 @@
 //! What a buyer asks of the gate, and what comes of it.
 
-use domain::{order::Order, token::Token};
+use domain::{order::Order, problem::Result, token::Token};
+use futures::future::LocalBoxFuture;
 use serde::Deserialize;
 
 pub struct Claim {
@@ -12,11 +13,13 @@ pub struct Claim {
     pub amount: Option<i64>,
 }
 
+/// Most sales limit no address, and then it is never awaited.
+pub type Address = LocalBoxFuture<'static, Result<Option<String>>>;
+
 pub struct Purchase {
     pub claim: Claim,
     pub token: Token,
-    /// Most sales limit no address, and then it is never worked out.
-    pub address: Box<dyn Fn() -> Option<String>>,
+    pub address: Address,
 }
 
 pub struct Purchased {
@@ -34,11 +37,13 @@ pub(crate) struct TokenTerms {
 }
 
 /// What it takes to issue a token at one moment.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(crate) struct Opening {
     pub refusal: Option<String>,
     pub token_key: String,
     pub now_ms: i64,
     #[serde(default)]
     pub has_line: bool,
+    /// The sale is far from its end, and from selling out.
+    pub is_ample: bool,
 }

@@ -46,7 +46,8 @@ impl Client {
     }
 
     pub async fn run_on_catalogue(&self, script: Script, args: &impl Serialize) -> Result<Answer> {
-        self.run(script, ("_", CATALOGUE_KEYS), pack(args)?, Vec::new()).await
+        let answer = self.run(script, ("_", CATALOGUE_KEYS), pack(args)?, Vec::new()).await?;
+        answer.damage().map_or(Ok(answer), |damage| Err(damage.into()))
     }
 
     async fn run(
@@ -65,7 +66,7 @@ impl Client {
         let (mut verb, mut visit, mut may_repeat) = ("EVALSHA", None, script.is_repeatable);
         for _ in 0..MAX_ATTEMPTS {
             let node = self.node(visit.clone().or_else(|| self.slots.borrow().get(&slot).cloned()));
-            let connection = match node.kept() {
+            let connection = match node.kept(dialer) {
                 // ASKING lasts for one command, so it needs a connection that nobody shares.
                 _ if visit.is_some() => Box::pin(node.open(dialer)).await.map(Rc::new),
                 Some(kept) => Ok(kept),
@@ -97,6 +98,7 @@ impl Client {
                     dialer.host.sleep(RESHARD_PAUSE_MS).await;
                 }
                 Fault::LaterForm => return Err(later_form(error)),
+                Fault::Damaged => return Ok(Answer::damaged(&error)),
                 Fault::Refused => return Err(error.into()),
                 Fault::WrongServer => {
                     self.forget(&node, &connection);
@@ -117,7 +119,7 @@ impl Client {
     pub async fn reread_replids(&self) {
         let nodes: Vec<_> = self.nodes.borrow().values().cloned().collect();
         join_all(nodes.iter().map(async |node| {
-            let Some(connection) = node.kept() else { return };
+            let Some(connection) = node.kept(&self.dialer) else { return };
             if !matches!(self.dialer.host.within(DEADLINE_MS, connection.read_replid()).await, Some(Ok(_))) {
                 self.forget(node, &connection);
             }

@@ -22,6 +22,7 @@ struct ApplyArgs<'a> {
     epoch: i64,
     from_version: i64,
     to_version: i64,
+    deferred_ms: i64,
     ids: Vec<&'a str>,
     buyers: Vec<&'a str>,
     entrants: Vec<(&'a str, EntrantFields<'a>)>,
@@ -33,11 +34,13 @@ struct ApplyArgs<'a> {
 impl Gate<'_> {
     /// Gives false if the gate is not at the update's epoch and first version.
     pub async fn apply(self, update: &Update) -> Result<bool> {
-        let (epoch, mut from_version, mut rows) = (update.epoch, update.from_version, &update.rows[..]);
+        let Update { epoch, mut from_version, deferred_ms, .. } = *update;
+        let mut rows = &update.rows[..];
         while rows.len() > ROWS_PER_CALL {
             let (part, rest) = rows.split_at(ROWS_PER_CALL);
             let to_version = part[ROWS_PER_CALL - 1].version();
-            if !self.apply_part(ApplyArgs { epoch, from_version, to_version, ..ApplyArgs::default() }, part).await? {
+            let args = ApplyArgs { epoch, from_version, to_version, deferred_ms, ..ApplyArgs::default() };
+            if !self.apply_part(args, part).await? {
                 return Ok(false);
             }
             (from_version, rows) = (to_version, rest);
@@ -46,6 +49,7 @@ impl Gate<'_> {
             epoch,
             from_version,
             to_version: update.to_version,
+            deferred_ms,
             opens: update.opens,
             line: update.line.as_ref().map(|line| json!(line).to_string()),
             edit: update.settings.as_ref().map(rules::edit),
@@ -61,11 +65,11 @@ impl Gate<'_> {
                 Row::Order(order) => {
                     args.ids.push(&order.id);
                     args.buyers.push(&order.buyer);
-                    records.push(record::write_order(order)?.into());
+                    records.push(record::write_order(order, args.deferred_ms)?.into());
                 }
                 Row::Entrant(entrant) => args.entrants.push((&entrant.buyer, EntrantFields::of(entrant))),
             }
         }
-        Ok(self.gates.client.run_on_sale(self.sale, APPLY, &args, records).await?.read()?)
+        Ok(self.run_with(APPLY, &args, records).await?.read()?)
     }
 }

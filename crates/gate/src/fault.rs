@@ -17,6 +17,8 @@ pub enum Fault {
     Refused,
     /// The script met a gate or a record that a later release wrote, and did nothing.
     LaterForm,
+    /// The script stopped at a key or a record that is not as any release writes it.
+    Damaged,
     /// The command may have run.
     Unknown,
 }
@@ -35,10 +37,12 @@ impl Fault {
             Self::LaterForm
         } else if is_any(&["TryAgain"]) {
             Self::TryAgain
-        } else if is_any(&["ReadOnly", "MasterDown", "ClusterDown", "NOAUTH"]) {
+        } else if is_any(&["ReadOnly", "MasterDown", "ClusterDown", "NOAUTH", "Script attempted"]) {
             Self::WrongServer
-        } else if is_any(&["OOM", "BusyLoadingError", "BUSY", "MISCONF", "NOPERM", "NOREPLICAS", "DAMAGED"]) {
+        } else if is_any(&["OOM", "BusyLoadingError", "BUSY", "MISCONF", "NOPERM", "ACL", "NOREPLICAS"]) {
             Self::Refused
+        } else if is_any(&["DAMAGED", "WRONGTYPE", "user_script"]) {
+            Self::Damaged
         } else {
             Self::Unknown
         }

@@ -1,14 +1,15 @@
 //! An instance's way to the gates, with what it remembers of them. It may vanish at any moment, so all of it is a cache.
 
-use std::{cell::RefCell, collections::HashMap, rc::Rc};
+use std::{cell::RefCell, collections::HashMap, fmt::Display, rc::Rc};
 
 use domain::{
     order::Order,
     problem::{Code, Problem, Result},
     shuffle::Shuffle,
 };
-use host::{GroupedCalls, Host};
+use host::{GroupedCalls, Host, value::Value};
 use serde::Serialize;
+use serde_json::json;
 
 use crate::{
     answer::{Answer, Verdict},
@@ -17,8 +18,11 @@ use crate::{
     claim::{Opening, Purchase, Purchased, TokenTerms},
     client::Client,
     driver::RedisDriver,
+    fault::later_form,
+    inspection::Phase,
     place::{Place, Visitor},
-    scripts::Script,
+    record::LaterForm,
+    scripts::{Script, sale::SHUT},
     snapshot::Snapshot,
 };
 
@@ -33,8 +37,8 @@ pub struct Gates {
 #[derive(Default)]
 pub(crate) struct Memory {
     pub token_terms: RefCell<HashMap<String, Rc<TokenTerms>>>,
-    /// Each sale's last refusal for want of stock, and its time.
-    pub shortages: RefCell<HashMap<String, (Code, i64)>>,
+    /// Each with the time until which it serves.
+    pub last_openings: RefCell<HashMap<String, (Rc<Opening>, i64)>>,
     /// The last one used, with the hash of its list.
     pub shuffle: RefCell<Option<(String, Shuffle)>>,
     pub openings: GroupedCalls<(), Rc<Opening>>,
@@ -83,7 +87,34 @@ impl Gates {
 
 impl Gate<'_> {
     pub(crate) async fn run(self, script: Script, args: &impl Serialize) -> Result<Answer> {
-        self.gates.client.run_on_sale(self.sale, script, args, Vec::new()).await
+        self.run_with(script, args, Vec::new()).await
+    }
+
+    pub(crate) async fn run_with(self, script: Script, args: &impl Serialize, records: Vec<Value>) -> Result<Answer> {
+        let answer = self.gates.client.run_on_sale(self.sale, script, args, records).await?;
+        let Some(damage) = answer.damage() else { return Ok(answer) };
+        let problem = Box::pin(self.condemn(damage)).await;
+        Err(if script.is_repeatable { problem } else { problem.with_code(Code::OutcomeUnknown) })
+    }
+
+    /// A record that cannot be read is damage, like one that stops a script.
+    pub(crate) async fn intact<T>(self, read: anyhow::Result<T>) -> Result<T> {
+        match read {
+            Ok(value) => Ok(value),
+            Err(error) if error.is::<LaterForm>() => Err(later_form(error)),
+            Err(damage) => Err(Box::pin(self.condemn(damage)).await),
+        }
+    }
+
+    /// Has the gate built again from the ledger. Gives what to answer meanwhile.
+    pub async fn condemn(self, damage: impl Display) -> Problem {
+        let phase = json!({"phase": Phase::Condemned});
+        if let Err(problem) = self.gates.client.run_on_sale(self.sale, SHUT, &phase, Vec::new()).await {
+            return problem;
+        }
+        self.gates.host.log("error", "gate_damaged", json!({"sale": self.sale, "cause": format!("{damage:#}")}));
+        self.ring().await;
+        Code::Recovering.into()
     }
 
     /// Runs a script that only an open gate answers.

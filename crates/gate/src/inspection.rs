@@ -34,6 +34,8 @@ pub struct Inspection {
     pub backlog: i64,
     /// By Redis's clock, when the messages were read.
     pub now_ms: i64,
+    /// By the same clock, the oldest failure to take a payment that the ledger has not heard of.
+    pub failing_since_ms: Option<i64>,
     pub messages: Vec<Message>,
 }
 
@@ -46,6 +48,7 @@ struct InspectReply<'a> {
     is_damaged: bool,
     backlog: i64,
     now_ms: i64,
+    failing_since_ms: Option<i64>,
     #[serde(borrow)]
     messages: Vec<(&'a str, Vec<&'a [u8]>)>,
 }
@@ -57,10 +60,27 @@ impl Inspection {
         is_live && self.is_trusted && !self.is_damaged && self.epoch == epoch && self.version <= version
     }
 
+    /// Whether a gate on another server has been given a later epoch, though this server has not gone back.
+    pub fn is_superseded(&self, epoch: i64) -> bool {
+        self.is_trusted && (1..epoch).contains(&self.epoch)
+    }
+
     pub(crate) fn read(answer: &Answer) -> Result<Self> {
-        let InspectReply { form, phase, epoch, version, is_damaged, backlog, now_ms, messages } = answer.read()?;
+        let InspectReply { form, phase, epoch, version, is_damaged, backlog, now_ms, failing_since_ms, messages } =
+            answer.read()?;
         let messages = messages.iter().map(|(id, fields)| Message::read(id, fields)).collect::<Result<_>>()?;
         let (is_trusted, has_earlier_form) = (answer.verdict == Verdict::Ok, form < FORM);
-        Ok(Self { is_trusted, has_earlier_form, phase, epoch, version, is_damaged, backlog, now_ms, messages })
+        Ok(Self {
+            is_trusted,
+            has_earlier_form,
+            phase,
+            epoch,
+            version,
+            is_damaged,
+            backlog,
+            now_ms,
+            failing_since_ms,
+            messages,
+        })
     }
 }

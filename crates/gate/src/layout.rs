@@ -12,4 +12,4 @@ pub const SALE_KEYS: &[&str] = &["gate", "orders", "buyers", "claims", "lease", 
 
 /// Each is `stampede:{_}:name`, a tag that no sale can have.
 pub const CATALOGUE_KEYS: &[&str] =
-    &["replid", "sales", "listed", "wanted", "drain", "notify", "drain_rung", "notify_rung"];
+    &["replid", "mark", "sales", "listed", "wanted", "swept", "drain", "notify", "drain_rung", "notify_rung"];

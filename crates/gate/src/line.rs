@@ -51,11 +51,11 @@ impl Gate<'_> {
         let joins = visitors.iter().any(|visitor| visitor.ticket.is_some());
         let answer =
             self.ask(if joins { LINE.at_most_once() } else { LINE }, &LineArgs { visitors: &visitors }).await?;
-        let LineReply { state, now_ms, line, rings, places } = answer.read()?;
+        let LineReply { state, now_ms, line, rings, places } = self.intact(answer.read()).await?;
         if rings {
             self.ring().await;
         }
-        let (state, line) = (state_named(state)?, Rc::new(read_line(line)?));
+        let (state, line) = (state_named(state)?, Rc::new(self.intact(read_line(line)).await?));
         let place = |(visitor, found): (Visitor, Found)| match found.entrant {
             None if found.outcome == "closed" => Err(Code::Ended.because("The line has closed.")),
             None => Err(Code::NotFound.because("This buyer has not joined the line.")),
@@ -80,8 +80,8 @@ impl Gate<'_> {
 
     pub async fn tickets(self, first: i64, count: i64) -> Result<(Line, Vec<String>)> {
         let answer = self.ask(PROOF, &json!({"first": first, "count": count})).await?;
-        let (line, tickets) = answer.read()?;
-        Ok((read_line(line)?, tickets))
+        let (line, tickets) = self.intact(answer.read()).await?;
+        Ok((self.intact(read_line(line)).await?, tickets))
     }
 }
 

@@ -73,7 +73,7 @@ impl fmt::Display for MessageId {
 
 fn read_queued(fields: &[&[u8]]) -> anyhow::Result<Queued> {
     let queued = match *fields {
-        [b"order", record, b"id", id] => Queued::Claim(record::read_order(str::from_utf8(id)?, record)?),
+        [b"order", record, b"id", id] => Queued::Claim(record::read_order(str::from_utf8(id)?, record, 0)?),
         [b"entrant", record, b"buyer", buyer] => Queued::Join(record::read_join(str::from_utf8(buyer)?, record)?),
         [b"claim" | b"join", payload] => form_1::read(payload)?,
         _ => bail!("the message is neither a claim nor a join"),
@@ -132,7 +132,8 @@ mod tests {
 
     #[test]
     fn a_claim_that_the_ledger_could_not_hold_is_unreadable() {
-        let read_back = |claim: Order| read(&[b"order", &record::write_order(&claim).unwrap(), b"id", ID.as_bytes()]);
+        let read_back =
+            |claim: Order| read(&[b"order", &record::write_order(&claim, 0).unwrap(), b"id", ID.as_bytes()]);
         assert_eq!(read_back(claim()), Queued::Claim(claim()));
         for broken in [
             Order { quantity: 0, ..claim() },

@@ -1,4 +1,4 @@
-//! One Redis server: its connection, kept until it fails, and its breaker.
+//! One Redis server: its connection, kept for a few seconds, and its breaker.
 
 use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
@@ -14,6 +14,8 @@ use url::Url;
 use crate::driver::{RedisConnection, RedisDriver};
 
 pub const DEADLINE_MS: i64 = 800;
+/// The address may have come to lead to another server, while the old one still answers.
+const CONNECTION_LIFE_MS: i64 = 4000;
 
 /// What it takes to open a connection.
 pub struct Dialer {
@@ -32,6 +34,7 @@ pub struct Node {
 pub struct Connection {
     pub raw: Box<dyn RedisConnection>,
     pub replid: RefCell<String>,
+    opened_ms: i64,
 }
 
 pub type Info = HashMap<String, String>;
@@ -41,13 +44,13 @@ impl Node {
         Self { address, kept: RefCell::default(), opening: Semaphore::new(1), breaker: Breaker::default() }
     }
 
-    pub fn kept(&self) -> Option<Rc<Connection>> {
-        self.kept.borrow().clone()
+    pub fn kept(&self, dialer: &Dialer) -> Option<Rc<Connection>> {
+        self.kept.borrow().clone().filter(|kept| dialer.host.steady_ms() - kept.opened_ms < CONNECTION_LIFE_MS)
     }
 
     pub async fn connection(&self, dialer: &Dialer) -> Result<Rc<Connection>> {
         let _permit = self.opening.acquire(dialer.host).await;
-        if let Some(kept) = self.kept() {
+        if let Some(kept) = self.kept(dialer) {
             return Ok(kept);
         }
         let opened = Rc::new(self.open(dialer).await?);
@@ -88,17 +91,19 @@ impl Node {
 
 impl Connection {
     async fn open(dialer: &Dialer, url: Url) -> Result<Self> {
-        let connection = Self { raw: dialer.driver.open_redis(url.as_str()).await?, replid: RefCell::default() };
-        let info = connection.read_replid().await?;
-        let is = |name: &str, value: &str| info.get(name).is_some_and(|actual| actual == value);
-        ensure!(is("role", "master") || is("cluster_enabled", "1"), "Redis is a read-only replica");
+        let raw = dialer.driver.open_redis(url.as_str()).await?;
+        let connection = Self { raw, replid: RefCell::default(), opened_ms: dialer.host.steady_ms() };
+        connection.read_replid().await?;
         Ok(connection)
     }
 
-    pub async fn read_replid(&self) -> Result<Info> {
+    /// It fails on a server that is, or has become, a replica. One in a cluster sends its callers on.
+    pub async fn read_replid(&self) -> Result<()> {
         let info = self.info(&["replication".into(), "cluster".into()]).await?;
+        let is = |name: &str, value: &str| info.get(name).is_some_and(|actual| actual == value);
+        ensure!(is("role", "master") || is("cluster_enabled", "1"), "ReadOnly: Redis is a replica");
         self.replid.replace(info.get("master_replid").context("Redis gave no master_replid")?.clone());
-        Ok(info)
+        Ok(())
     }
 
     pub async fn info(&self, sections: &[Value]) -> Result<Info> {

@@ -32,7 +32,7 @@ impl Gate<'_> {
     /// A gate that is recovering gives one too, if it still has the settings.
     pub async fn snapshot(self, caller: Caller) -> Result<Snapshot> {
         let answer = self.run(SNAPSHOT, &json!({"caller": caller})).await?;
-        let snapshot = Snapshot::read(&answer)?;
+        let snapshot = self.intact(Snapshot::read(&answer)).await?;
         if answer.verdict != Verdict::Ok {
             let problem = self.refusal(answer.verdict).await;
             if problem.code != Code::Recovering || snapshot.is_none() {
@@ -54,10 +54,13 @@ impl Gate<'_> {
         }
         let args = OrdersArgs { caller, ids: ids.iter().map(AsRef::as_ref).collect() };
         let answer = self.ask(ORDERS, &args).await?;
-        let (is_leased, records): (bool, Vec<&[u8]>) = answer.read()?;
-        let read =
-            |(id, record): (&str, &[u8])| (!record.is_empty()).then(|| record::read_order(id, record)).transpose();
-        let orders: Vec<_> = args.ids.into_iter().zip(records).map(read).collect::<anyhow::Result<_>>()?;
+        let (is_leased, deferred_ms, records): (bool, i64, Vec<&[u8]>) = answer.read()?;
+        let read = |(id, record): (&str, &[u8])| match record::read_order(id, record, deferred_ms) {
+            // The audit must get far enough to name the order.
+            Err(_) if record.is_empty() || caller == Caller::Operator => Ok(None),
+            order => order.map(Some),
+        };
+        let orders: Vec<_> = self.intact(args.ids.into_iter().zip(records).map(read).collect()).await?;
         self.ring_if_neglected(is_leased, orders.iter().flatten()).await;
         Ok(orders)
     }
@@ -65,9 +68,9 @@ impl Gate<'_> {
     /// Newest first, with the id at which the next page starts.
     pub async fn orders_of(self, buyer: &str, start: &str, limit: i64) -> Result<(Vec<Order>, Option<String>)> {
         let answer = self.ask(BUYER_ORDERS, &json!({"buyer": buyer, "start": start, "limit": limit})).await?;
-        let (is_leased, next, records): (bool, String, Vec<_>) = answer.read()?;
-        let orders = records.into_iter().map(|(id, record)| record::read_order(id, record));
-        let orders: Vec<_> = orders.collect::<anyhow::Result<_>>()?;
+        let (is_leased, deferred_ms, next, records): (bool, i64, String, Vec<_>) = answer.read()?;
+        let orders = records.into_iter().map(|(id, record)| record::read_order(id, record, deferred_ms));
+        let orders: Vec<_> = self.intact(orders.collect()).await?;
         if orders.iter().any(|order| order.buyer != buyer) {
             return Ok((Vec::new(), None));
         }
@@ -86,11 +89,11 @@ impl Gate<'_> {
         Ok(self.ask(TALLIES, &json!({"buyers": buyers})).await?.read()?)
     }
 
-    /// Starts and ends at the cursor "0".
+    /// Starts and ends at the cursor "0". The holds' ends leave outages out.
     pub async fn scan_orders(self, cursor: &str) -> Result<(String, Vec<Order>)> {
         let answer = self.ask(SCAN, &json!({"cursor": cursor})).await?;
         let (next, fields): (String, Vec<&[u8]>) = answer.read()?;
-        let orders = fields.as_chunks().0.iter().map(|[id, record]| record::read_order(str::from_utf8(id)?, record));
-        Ok((next, orders.collect::<anyhow::Result<_>>()?))
+        let orders = fields.as_chunks().0.iter().map(|[id, record]| record::read_order(str::from_utf8(id)?, record, 0));
+        Ok((next, self.intact(orders.collect()).await?))
     }
 }

@@ -8,6 +8,20 @@ pub fn edit(sale: &Settings) -> Value {
     json!({"settings": json!(sale).to_string(), "rules": rules(sale), "offers": Value::from_iter(offers)})
 }
 
+/// Lua does not tell a whole number from a fraction that equals it.
+pub fn are_of(sale: &Settings, copy: &Value) -> bool {
+    fn agree(one: &Value, other: &Value) -> bool {
+        match (one, other) {
+            (Value::Number(one), Value::Number(other)) => one.as_f64() == other.as_f64(),
+            (Value::Object(one), Value::Object(others)) => {
+                one.len() == others.len() && one.iter().all(|(name, value)| agree(value, &other[name]))
+            }
+            _ => one == other,
+        }
+    }
+    agree(&rules(sale), copy)
+}
+
 /// Every call unpacks these, so what is off is left out.
 fn rules(sale: &Settings) -> Value {
     let limits = &sale.limits;

@@ -9,7 +9,7 @@ use domain::{
 };
 use serde::Deserialize;
 
-use crate::{answer::Answer, message::MessageId, record};
+use crate::{answer::Answer, message::MessageId, record, rules};
 
 pub struct Snapshot {
     pub state: State,
@@ -23,6 +23,29 @@ pub struct Snapshot {
     pub newest_message: Option<MessageId>,
     pub units: HashMap<String, Units>,
     pub outcomes: BTreeMap<String, i64>,
+    /// Only an operator's snapshot has them.
+    pub books: Option<Books>,
+}
+
+/// What a gate decides by, to be held against the ledger.
+#[derive(Deserialize)]
+pub struct Books {
+    pub epoch: i64,
+    pub version: i64,
+    pub deferred_ms: i64,
+    /// The units available, pending and held over all items.
+    pub totals: [i64; 3],
+    #[serde(default)]
+    rules: serde_json::Value,
+    /// Of each item on offer whose record can be read.
+    #[serde(skip)]
+    pub prices: HashMap<String, i64>,
+}
+
+impl Books {
+    pub fn has_rules_of(&self, sale: &Settings) -> bool {
+        rules::are_of(sale, &self.rules)
+    }
 }
 
 #[derive(Deserialize)]
@@ -36,6 +59,7 @@ struct SnapshotReply<'a> {
     newest: Option<&'a str>,
     items: Vec<(String, &'a [u8])>,
     outcomes: Vec<(String, i64)>,
+    books: Option<Books>,
 }
 
 /// The scripts name a state by the refusal that it brings.
@@ -57,9 +81,20 @@ impl Snapshot {
 
     /// `None` if the gate lacks the sale's settings.
     pub(crate) fn read(answer: &Answer) -> Result<Option<Self>> {
-        let Some(reply) = answer.read::<Option<SnapshotReply>>()? else { return Ok(None) };
+        let Some(mut reply) = answer.read::<Option<SnapshotReply>>()? else { return Ok(None) };
         let oldest: Option<MessageId> = reply.oldest.map(str::parse).transpose()?;
-        let units = reply.items.into_iter().map(|(sku, record)| Ok((sku, record::read_units(record)?)));
+        let mut units = HashMap::new();
+        for (sku, record) in reply.items {
+            match (record::read_item(record), &mut reply.books) {
+                // The audit must get far enough to name the item.
+                (Err(_), Some(_)) => {}
+                (item, books) => {
+                    let (its_units, price) = item?;
+                    books.iter_mut().for_each(|books| books.prices.extend(price.map(|price| (sku.clone(), price))));
+                    units.insert(sku, its_units);
+                }
+            }
+        }
         Ok(Some(Self {
             state: state_named(reply.state)?,
             now_ms: reply.now_ms,
@@ -68,7 +103,8 @@ impl Snapshot {
             backlog: reply.backlog,
             backlog_age_ms: oldest.map_or(0, |oldest| (reply.now_ms - oldest.added_ms).max(0)),
             newest_message: reply.newest.map(str::parse).transpose()?,
-            units: units.collect::<Result<_>>()?,
+            units,
+            books: reply.books,
             outcomes: reply.outcomes.into_iter().collect(),
         }))
     }

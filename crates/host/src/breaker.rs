@@ -19,7 +19,7 @@ impl Breaker {
     pub fn allows(&self, host: &Host) -> bool {
         match self.retry_at_ms.get() {
             0 => true,
-            retry_at_ms if host.now_ms() < retry_at_ms => false,
+            retry_at_ms if host.steady_ms() < retry_at_ms => false,
             _ => {
                 self.report_timeout(host);
                 true
@@ -32,10 +32,10 @@ impl Breaker {
     }
 
     pub fn report_timeout(&self, host: &Host) {
-        self.retry_at_ms.set(host.now_ms() + Self::REST_AFTER_TIMEOUT_MS);
+        self.retry_at_ms.set(host.steady_ms() + Self::REST_AFTER_TIMEOUT_MS);
     }
 
     pub fn report_refusal(&self, host: &Host) {
-        self.retry_at_ms.set(host.now_ms() + Self::REST_AFTER_REFUSAL_MS);
+        self.retry_at_ms.set(host.steady_ms() + Self::REST_AFTER_REFUSAL_MS);
     }
 }

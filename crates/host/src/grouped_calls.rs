@@ -55,14 +55,19 @@ impl<Question, Answer> GroupedCalls<Question, Answer> {
         if let Some(answer) = answer.take() {
             return answer;
         }
-        let mut began_ms = host.now_ms();
+        let mut began_ms = host.steady_ms();
         if let Some(pause_ms) = self.linger.pause_ms(began_ms) {
             host.sleep(pause_ms).await;
-            began_ms = host.now_ms();
+            began_ms = host.steady_ms();
         }
         let has_company = self.call_for_all(sale, call).await;
-        self.linger.note_call(began_ms, host.now_ms(), has_company);
+        self.linger.note_call(began_ms, host.steady_ms(), has_company);
         answer.take().expect("the caller's own question was among them")
+    }
+
+    /// Whether requests have met here lately.
+    pub fn is_crowded(&self, now_ms: i64) -> bool {
+        self.linger.has_company(now_ms)
     }
 
     /// Gives whether any other request shared the call, or came during it.

@@ -9,7 +9,7 @@ use std::{
 
 use domain::{
     problem::{Code, Problem, Result},
-    time::Time,
+    time::{DAY_MS, Time},
 };
 use futures::future::{Either, select};
 use serde_json::json;
@@ -42,6 +42,11 @@ impl Host {
     /// This machine's clock. Sale windows follow Redis's clock instead, and holds follow MySQL's.
     pub fn now_ms(&self) -> i64 {
         self.platform.now_ms()
+    }
+
+    /// For pauses and deadlines, since it never steps. It starts late enough that 0 is always long ago.
+    pub fn steady_ms(&self) -> i64 {
+        DAY_MS + (self.platform.monotonic_ns() / 1_000_000) as i64
     }
 
     pub fn random(&self) -> u64 {
@@ -100,7 +105,7 @@ impl Host {
     /// Refusals are not logged, and failures only once a second, since a crowd meets each one thousands of times.
     pub fn log_failure(&self, during: &str, problem: &Problem) {
         let Some(cause) = &problem.facts.cause else { return };
-        let now_ms = self.now_ms();
+        let now_ms = self.steady_ms();
         if now_ms - self.failure_logged_ms.get() >= FAILURE_LOG_PAUSE_MS {
             self.failure_logged_ms.set(now_ms);
             self.log("error", "failure", json!({"during": during, "code": problem.code, "cause": cause}));

@@ -19,7 +19,11 @@ impl Linger {
     pub fn pause_ms(&self, now_ms: i64) -> Option<i64> {
         let [earlier_ms, last_ms] = self.took_ms.get();
         let pause_ms = earlier_ms.min(last_ms).min(MAX_PAUSE_MS);
-        (pause_ms >= SLOW_MS && (0..RECENT_MS).contains(&(now_ms - self.had_company_ms.get()))).then_some(pause_ms)
+        (pause_ms >= SLOW_MS && self.has_company(now_ms)).then_some(pause_ms)
+    }
+
+    pub fn has_company(&self, now_ms: i64) -> bool {
+        now_ms - self.had_company_ms.get() < RECENT_MS
     }
 
     pub fn note_call(&self, began_ms: i64, ended_ms: i64, has_company: bool) {

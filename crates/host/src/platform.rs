@@ -15,6 +15,7 @@ pub trait Platform {
     fn runs_workers(&self) -> bool;
     async fn variable(&self, name: &str) -> Result<String>;
     fn now_ms(&self) -> i64;
+    fn monotonic_ns(&self) -> u64;
     /// From a secure source.
     fn random(&self) -> u64;
     fn log(&self, line: String);

@@ -118,8 +118,8 @@ impl<'a> Change<'a> {
         let Self { db, sale, .. } = &self;
         let (new, old): (Vec<_>, Vec<_>) =
             self.orders.iter().partition(|order| order.sequence > self.first_order_count);
-        orders::insert(db, &sale.id, &new).await?;
-        orders::update(db, &sale.id, &old).await?;
+        orders::insert(db, sale, &new).await?;
+        orders::update(db, sale, &old).await?;
         for (sku, &(held, sold)) in self.moves.iter().filter(|(_, rise)| **rise != (0, 0)) {
             let statement = "UPDATE stampede_items SET held = held + ?, sold = sold + ? WHERE sale = ? AND sku = ?";
             db.execute(statement, values![held, sold, &sale.id, sku]).await?;
@@ -131,7 +131,8 @@ impl<'a> Change<'a> {
         let Self { sale, orders, entrants, is_edited, first_version: from_version, .. } = self;
         let (rows, line) = (Row::merge(orders, entrants), sale.line.as_ref().map(Line::published));
         let (epoch, to_version, settings) = (sale.epoch, sale.version, is_edited.then(|| sale.settings.clone()));
-        let update = Update { epoch, from_version, to_version, rows, line, settings, opens: false };
+        let deferred_ms = sale.clock.deferred_ms;
+        let update = Update { epoch, from_version, to_version, rows, deferred_ms, line, settings, opens: false };
         Ok((sale, update))
     }
 
@@ -139,15 +140,27 @@ impl<'a> Change<'a> {
         let Self { db, sale, .. } = self;
         if self.is_edited {
             let is_listed = i64::from(sale.settings.access == Access::Public);
-            let parameters = values![serde_json::json!(sale.settings).to_string(), is_listed, &sale.id];
-            db.execute("UPDATE stampede_sales SET settings = ?, is_listed = ? WHERE id = ?", parameters).await?;
+            let parameters =
+                values![serde_json::json!(sale.settings).to_string(), is_listed, sale.edited_version, &sale.id];
+            let statement = "UPDATE stampede_sales SET settings = ?, is_listed = ?, edited_version = ? WHERE id = ?";
+            db.execute(statement, parameters).await?;
         }
-        let Sale { id, version, epoch, order_count, next_expiry_ms, line_due_ms, retire_ms, .. } = sale;
-        let line = sale.line.as_ref().map(|line| serde_json::json!(line).to_string());
         db.execute(
-            "UPDATE stampede_sales SET version = ?, epoch = ?, order_count = ?, next_expiry_ms = ?, line = ?, \
-             line_due_ms = ?, retire_ms = ? WHERE id = ?",
-            values![*version, *epoch, *order_count, *next_expiry_ms, line, *line_due_ms, *retire_ms, id],
+            "UPDATE stampede_sales SET version = ?, epoch = ?, contested_ms = ?, order_count = ?, next_expiry_ms = ?, \
+             deferred_ms = ?, recovered_ms = ?, line = ?, line_due_ms = ?, retire_ms = ? WHERE id = ?",
+            values![
+                sale.version,
+                sale.epoch,
+                sale.contested_ms,
+                sale.order_count,
+                sale.next_expiry_ms,
+                sale.clock.deferred_ms,
+                sale.clock.recovered_ms,
+                sale.line.as_ref().map(|line| serde_json::json!(line).to_string()),
+                sale.line_due_ms,
+                sale.retire_ms,
+                &sale.id,
+            ],
         )
         .await
     }

@@ -3,30 +3,29 @@
 use std::collections::{HashMap, HashSet};
 
 use domain::{
-    guard::Guard,
-    order::{Order, Standing},
+    order::{Order, Reason, Standing},
     problem::Result,
-    stock::Units,
 };
 
-use crate::{change::Change, entrants, orders, sales, tallies};
+use crate::{change::Change, entrants, guard, orders};
 
 /// A claim that is already recorded is passed over, and one that does not fit is recorded as rejected.
 pub async fn record(change: &mut Change<'_>, claims: Vec<Order>) -> Result<()> {
     if claims.is_empty() {
         return Ok(());
     }
-    let (mut guard, newcomers) = guard(change, &claims).await?;
+    let (mut guard, has_counted) = guard::read(change, &Vec::from_iter(&claims)).await?;
     // An id is derived from its buyer, so a newcomer's claim cannot be recorded yet.
-    let doubtful = claims.iter().filter(|claim| !newcomers.contains(claim.buyer.as_str()));
+    let doubtful = claims.iter().filter(|claim| !has_counted || guard.kept.contains_key(&claim.buyer));
     let ids: Vec<&str> = doubtful.map(|claim| claim.id.as_str()).collect();
-    let recorded = orders::with_ids(change.db, &change.sale.id, &ids).await?;
+    let recorded = orders::with_ids(change.db, &change.sale, &ids).await?;
     let mut seen: HashSet<String> = recorded.into_iter().map(|order| order.id).collect();
     if change.sale.line.is_some() {
         entrants::end_turns(change.db, &change.sale.id, claims.iter().map(|claim| &claim.buyer)).await?;
     }
+    let prices = change.sale.settings.items.iter().map(|item| (item.sku.clone(), item.price)).collect();
     for mut claim in claims.into_iter().filter(|claim| seen.insert(claim.id.clone())) {
-        match guard.admit(&claim) {
+        match check_price(change, &prices, &claim).and_then(|()| guard.admit(&claim)) {
             Ok(()) => claim.confirm(&change.sale.settings, change.now_ms),
             Err(reason) => claim.reject(reason),
         }
@@ -35,19 +34,11 @@ pub async fn record(change: &mut Change<'_>, claims: Vec<Order>) -> Result<()> {
     Ok(())
 }
 
-/// Also gives the buyers who were found to have no order at all.
-async fn guard<'a>(change: &Change<'_>, claims: &'a [Order]) -> Result<(Guard, HashSet<&'a str>)> {
-    let units = sales::units(change.db, &change.sale.id).await?;
-    let per_buyer_limit = change.sale.settings.per_buyer_limit;
-    let Units { held, sold, .. } = Units::total(units.values());
-    // A limit that all buyers together cannot reach needs no counting, however many orders one of them has.
-    let (mut kept, mut newcomers) = (HashMap::new(), HashSet::new());
-    if held + sold + claims.iter().map(|claim| claim.quantity).sum::<i64>() > per_buyer_limit {
-        let buyers: Vec<&str> = claims.iter().map(|claim| claim.buyer.as_str()).collect();
-        let tallies = tallies::of_buyers(change.db, &change.sale.id, &buyers).await?;
-        kept.extend(tallies.into_iter().map(|tally| (tally.buyer, tally.kept)));
-        newcomers.extend(buyers.into_iter().filter(|buyer| !kept.contains_key(*buyer)));
-    }
-    let free = units.into_iter().map(|(sku, units)| (sku, units.available)).collect();
-    Ok((Guard { free, kept, per_buyer_limit }, newcomers))
+/// A claim from before the last edit keeps the price that its buyer was given, though not another currency.
+fn check_price(Change { sale, .. }: &Change<'_>, prices: &HashMap<String, i64>, claim: &Order) -> Result<(), Reason> {
+    let has_its_price = claim.priced_at_version < sale.edited_version
+        || prices.get(&claim.sku).is_none_or(|price| *price == claim.price);
+    // Release 0.1.0 did not say when it priced a claim.
+    let is_right = claim.priced_at_version == 0 || (has_its_price && claim.currency == sale.settings.currency);
+    is_right.ok_or(Reason::PriceChanged)
 }

@@ -13,6 +13,6 @@ pub trait MysqlDriver {
 pub trait MysqlConnection {
     /// An error's text holds the debug form of the `mysql_async` crate's error.
     async fn execute(&self, statement: &str, parameters: Vec<Value>) -> Result<()>;
-    /// An error's text may say nothing.
+    /// One that fails may be run again to learn why, so it must change nothing.
     async fn query(&self, statement: &str, parameters: Vec<Value>) -> Result<Vec<Vec<Value>>>;
 }

@@ -19,8 +19,8 @@ const GATE_LIFE_MS: i64 = 30 * DAY_MS;
 
 pub struct Edit {
     pub settings: Settings,
-    /// The skus of claims that are still in the gate.
-    pub claimed: HashSet<String>,
+    /// The skus of claims that are still in the gate. Its failure stops only an edit that needs to know them.
+    pub claimed: Result<HashSet<String>>,
 }
 
 pub async fn edit(change: &mut Change<'_>, Edit { mut settings, claimed }: Edit) -> Result<()> {
@@ -32,7 +32,7 @@ pub async fn edit(change: &mut Change<'_>, Edit { mut settings, claimed }: Edit)
     // A code that a sale already has stays valid for it.
     if sale.version == 0 || settings.currency != sale.settings.currency {
         money::check_currency(&settings.currency)?;
-        if sale.order_count > 0 || !claimed.is_empty() {
+        if sale.order_count > 0 || (sale.version > 0 && !claimed.clone()?.is_empty()) {
             return Err(conflict("currency", &format!("the sale already has orders in {}", sale.settings.currency)));
         }
     }
@@ -41,7 +41,9 @@ pub async fn edit(change: &mut Change<'_>, Edit { mut settings, claimed }: Edit)
     check_stock(&settings, &mut dropped)?;
     for sku in dropped.keys() {
         let row = "SELECT 1 FROM stampede_orders WHERE sale = ? AND sku = ? LIMIT 1";
-        if claimed.contains(sku) || db.number(row, values![&sale.id, sku]).await?.is_some() {
+        if claimed.as_ref().map_err(Clone::clone)?.contains(sku)
+            || db.number(row, values![&sale.id, sku]).await?.is_some()
+        {
             return Err(conflict("items", &format!("the item {sku} has orders, so it cannot be dropped")));
         }
         db.execute("DELETE FROM stampede_items WHERE sale = ? AND sku = ?", values![&sale.id, sku]).await?;
@@ -59,6 +61,7 @@ pub async fn edit(change: &mut Change<'_>, Edit { mut settings, claimed }: Edit)
     change.sale.retire_ms = Some(settings.ends_at.0.max(change.now_ms) + GATE_LIFE_MS);
     change.sale.settings = settings;
     change.sale.version += 1;
+    change.sale.edited_version = change.sale.version;
     change.is_edited = true;
     Ok(())
 }

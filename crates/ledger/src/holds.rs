@@ -7,7 +7,6 @@ use domain::{
     order::{Order, Status},
     problem::{Code, Result},
 };
-use host::values;
 
 use crate::{
     change::Change,
@@ -43,7 +42,7 @@ pub async fn act(change: &mut Change<'_>, actions: &[OrderAction]) -> Result<Vec
         return Ok(Vec::new());
     }
     let ids: Vec<&str> = actions.iter().map(|asked| asked.order.as_str()).collect();
-    let found = orders::with_ids(change.db, &change.sale.id, &ids).await?;
+    let found = orders::with_ids(change.db, &change.sale, &ids).await?;
     let payment_ids = actions.iter().filter_map(|asked| match &asked.action {
         Action::Pay(report) => Some(&report.id),
         _ => None,
@@ -66,11 +65,9 @@ pub async fn act(change: &mut Change<'_>, actions: &[OrderAction]) -> Result<Vec
 }
 
 impl Desk {
+    /// A hold that is overdue is still live here. Only the drain knows enough of outages to end one.
     fn act(&mut self, change: &mut Change<'_>, order: &mut Order, action: &Action) -> Result<()> {
         let (before, now_ms) = (order.clone(), change.now_ms);
-        order.expire_if_due(now_ms);
-        self.revival.follow(before.standing(), order);
-        let standing = order.standing();
         let answer = match action {
             Action::Pay(report) => self.pay(change, order, report.for_order(order, now_ms)),
             Action::Cancel(by) => self.cancel(change, order, *by),
@@ -78,7 +75,7 @@ impl Desk {
                 order.extend(*pay_by_ms, &change.sale.settings, now_ms, |order| self.revival.retake(order))
             }
         };
-        self.revival.follow(standing, order);
+        self.revival.follow(before.standing(), order);
 
         if *order != before {
             let news = match order.status {
@@ -113,21 +110,18 @@ impl Desk {
 }
 
 /// One batch of them.
-pub async fn expire_due(change: &mut Change<'_>) -> Result<()> {
-    let Some(from_ms) = change.sale.next_expiry_ms.filter(|_| change.sale.has_holds_due(change.now_ms)) else {
-        return Ok(());
-    };
-    let due = orders::ending_between(change.db, &change.sale.id, from_ms, change.now_ms, EXPIRIES_PER_BATCH).await?;
+pub async fn expire_due(change: &mut Change<'_>, unseen_ms: i64) -> Result<()> {
+    let Change { db, sale, now_ms, .. } = &*change;
+    let to_ms = sale.clock.expiry_ms(*now_ms, unseen_ms);
+    let Some(from_ms) = sale.next_expiry_ms.filter(|from_ms| *from_ms <= to_ms) else { return Ok(()) };
+    let due = orders::ending_between(db, sale, from_ms, to_ms, EXPIRIES_PER_BATCH).await?;
     change.sale.next_expiry_ms = match due.get(EXPIRIES_PER_BATCH - 1) {
         Some(last) => last.hold_ends_ms,
-        None => {
-            let statement = "SELECT MIN(hold_ends_ms) FROM stampede_orders WHERE sale = ? AND hold_ends_ms > ?";
-            change.db.number(statement, values![&change.sale.id, change.now_ms]).await?
-        }
+        None => orders::first_ending_after(db, sale, to_ms).await?,
     };
     for mut order in due {
         let standing = order.standing();
-        order.expire_if_due(change.now_ms);
+        order.expire_if_due(to_ms);
         change.note(standing, &mut order);
     }
     Ok(())

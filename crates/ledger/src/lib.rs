@@ -1,12 +1,14 @@
 //! The ledger: MySQL has the last word on every unit. It knows nothing of Redis.
 
 pub mod alerts;
+pub mod attendance;
 mod change;
 mod claims;
 mod driver;
 mod editing;
 pub mod entrants;
 pub mod events;
+mod guard;
 mod holds;
 mod line;
 pub mod migrations;
@@ -29,7 +31,7 @@ pub mod tallies;
 pub use driver::{MysqlConnection, MysqlDriver};
 pub use editing::Edit;
 pub use holds::{Action, OrderAction};
-pub use operations::{Committed, LockedSale, Operations};
+pub use operations::{Committed, Contest, LockedSale, Operations};
 pub use payments::Report;
 pub use pool::Ledger;
 pub use restocks::Restock;

@@ -3,6 +3,7 @@
 use domain::{order::Order, problem::Result, queued::Queued, sale::Settings, update::Update};
 
 use crate::{
+    attendance::{self, Service},
     change::Change,
     claims,
     editing::{self, Edit},
@@ -25,6 +26,7 @@ pub struct LockedSale<'a> {
 /// All that a transaction can do.
 #[derive(Default)]
 pub struct Operations {
+    pub service: Service,
     pub edit: Option<Edit>,
     pub restock: Option<Restock>,
     /// One batch of the holds that are due.
@@ -36,7 +38,17 @@ pub struct Operations {
     /// A time by the gate's clock. Every message from before it must be recorded, or be in `queued`.
     pub advances_line_to_ms: Option<i64>,
     pub new_epoch: Option<i64>,
+    pub contest: Option<Contest>,
     pub retires_gate: bool,
+}
+
+/// Between two Redis servers that both act as master.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contest {
+    /// The one whose gate is out of date asks for it.
+    Raise,
+    /// The one that has it shows that it still serves.
+    End,
 }
 
 pub struct Committed {
@@ -70,6 +82,7 @@ impl<'a> LockedSale<'a> {
             }
         }
 
+        attendance::defer_holds(&mut change, operations.service);
         if let Some(edit) = operations.edit {
             editing::edit(&mut change, edit).await?;
         }
@@ -78,7 +91,7 @@ impl<'a> LockedSale<'a> {
         }
         // Expiry reads the next hold's end from the rows, so it comes before any new hold is made.
         if operations.expires_holds {
-            holds::expire_due(&mut change).await?;
+            holds::expire_due(&mut change, operations.service.unseen_ms).await?;
         }
         claims::record(&mut change, claims).await?;
         line::record_joins(&mut change, joins).await?;
@@ -88,7 +101,11 @@ impl<'a> LockedSale<'a> {
             line::advance(&mut change, gate_ms).await?;
         }
         change.sale.epoch = operations.new_epoch.unwrap_or(change.sale.epoch);
+        if let Some(contest) = operations.contest {
+            change.sale.contested_ms = (contest == Contest::Raise).then_some(now_ms);
+        }
         change.sale.retire_ms.take_if(|_| operations.retires_gate);
+        attendance::renew(&change, operations.service).await?;
 
         let (sale, update) = change.commit().await?;
         Ok(Committed { sale, update, answers })

@@ -1,5 +1,7 @@
 //! Reads and writes order rows.
 //!
+//! A row holds the end of its hold less the sale's outages so far, so that an outage rewrites no row.
+//!
 //! Each query names its index: a table that fills in seconds outruns the statistics that MySQL would choose by.
 
 use domain::{
@@ -11,7 +13,7 @@ use host::{
     values,
 };
 
-use crate::{session::Session, sql};
+use crate::{sales::Sale, session::Session, sql};
 
 const COLUMNS: &str = "sequence, id, buyer, sku, quantity, price, currency, created_ms, pay_by_ms, \
                        status, version, hold_ends_ms, paid_ms, payment_id, reason";
@@ -39,7 +41,7 @@ impl Filter {
     }
 }
 
-pub async fn list(db: &Session, sale: &str, filter: &Filter, limit: i64) -> Result<Vec<Order>> {
+pub async fn list(db: &Session, sale: &Sale, filter: &Filter, limit: i64) -> Result<Vec<Order>> {
     let (index, range, start) = match filter.sort {
         Sort::Oldest => ("PRIMARY", "sequence > ? ORDER BY sequence", 0),
         Sort::Newest => ("PRIMARY", "sequence < ? ORDER BY sequence DESC", i64::MAX),
@@ -57,7 +59,7 @@ pub async fn list(db: &Session, sale: &str, filter: &Filter, limit: i64) -> Resu
     select(db, sale, index, &format!("{conditions}{range} LIMIT {limit}"), parameters).await
 }
 
-pub async fn with_ids(db: &Session, sale: &str, ids: &[&str]) -> Result<Vec<Order>> {
+pub async fn with_ids(db: &Session, sale: &Sale, ids: &[&str]) -> Result<Vec<Order>> {
     if ids.is_empty() {
         return Ok(Vec::new());
     }
@@ -67,28 +69,35 @@ pub async fn with_ids(db: &Session, sale: &str, ids: &[&str]) -> Result<Vec<Orde
 
 pub(crate) async fn ending_between(
     db: &Session,
-    sale: &str,
+    sale: &Sale,
     from_ms: i64,
     to_ms: i64,
     limit: usize,
 ) -> Result<Vec<Order>> {
     let condition = format!("hold_ends_ms BETWEEN ? AND ? ORDER BY hold_ends_ms LIMIT {limit}");
-    select(db, sale, "by_hold_end", &condition, values![from_ms, to_ms]).await
+    let deferred_ms = sale.clock.deferred_ms;
+    select(db, sale, "by_hold_end", &condition, values![from_ms - deferred_ms, to_ms - deferred_ms]).await
 }
 
-pub(crate) async fn insert(db: &Session, sale: &str, orders: &[&Order]) -> Result<()> {
+pub(crate) async fn first_ending_after(db: &Session, sale: &Sale, after_ms: i64) -> Result<Option<i64>> {
+    let (statement, deferred_ms) =
+        ("SELECT MIN(hold_ends_ms) FROM stampede_orders WHERE sale = ? AND hold_ends_ms > ?", sale.clock.deferred_ms);
+    Ok(db.number(statement, values![&sale.id, after_ms - deferred_ms]).await?.map(|ends_ms| ends_ms + deferred_ms))
+}
+
+pub(crate) async fn insert(db: &Session, sale: &Sale, orders: &[&Order]) -> Result<()> {
     write(db, sale, orders, "").await
 }
 
 /// One statement changes many rows, each in its own way.
-pub(crate) async fn update(db: &Session, sale: &str, orders: &[&Order]) -> Result<()> {
+pub(crate) async fn update(db: &Session, sale: &Sale, orders: &[&Order]) -> Result<()> {
     let changeable = ["pay_by_ms", "status", "version", "hold_ends_ms", "paid_ms", "payment_id", "reason"];
     let changes = changeable.map(|column| format!("{column} = VALUES({column})")).join(", ");
     write(db, sale, orders, &format!("ON DUPLICATE KEY UPDATE {changes}")).await
 }
 
 /// Each parameter costs MySQL time, so a column that is NULL in every row is left out.
-async fn write(db: &Session, sale: &str, orders: &[&Order], ending: &str) -> Result<()> {
+async fn write(db: &Session, sale: &Sale, orders: &[&Order], ending: &str) -> Result<()> {
     let mut rows: Vec<_> = orders.iter().map(|order| row(sale, order)).collect();
     let mut columns: Vec<_> = ["sale"].into_iter().chain(COLUMNS.split(", ")).collect();
     for column in (0..columns.len()).rev() {
@@ -102,20 +111,20 @@ async fn write(db: &Session, sale: &str, orders: &[&Order], ending: &str) -> Res
 
 async fn select(
     db: &Session,
-    sale: &str,
+    sale: &Sale,
     index: &str,
     condition: &str,
     mut parameters: Vec<Value>,
 ) -> Result<Vec<Order>> {
-    parameters.insert(0, sale.into());
+    parameters.insert(0, Value::from(&sale.id));
     let statement =
         format!("SELECT {COLUMNS} FROM stampede_orders FORCE INDEX ({index}) WHERE sale = ? AND {condition}");
-    db.query(&statement, parameters, read).await
+    db.query(&statement, parameters, |row| read(sale, row)).await
 }
 
-fn row(sale: &str, order: &Order) -> Vec<Value> {
+fn row(sale: &Sale, order: &Order) -> Vec<Value> {
     values![
-        sale,
+        &sale.id,
         order.sequence,
         &order.id,
         &order.buyer,
@@ -127,14 +136,14 @@ fn row(sale: &str, order: &Order) -> Vec<Value> {
         order.pay_by_ms,
         <&str>::from(order.status),
         order.version,
-        order.hold_ends_ms,
+        order.hold_ends_ms.map(|ends_ms| ends_ms - sale.clock.deferred_ms),
         order.paid_ms,
         order.payment_id.as_ref(),
         order.reason.map(<&str>::from),
     ]
 }
 
-fn read(row: &mut Fields) -> anyhow::Result<Order> {
+fn read(sale: &Sale, row: &mut Fields) -> anyhow::Result<Order> {
     Ok(Order {
         sequence: row.read()?,
         id: row.read()?,
@@ -147,9 +156,10 @@ fn read(row: &mut Fields) -> anyhow::Result<Order> {
         pay_by_ms: row.read()?,
         status: row.parse()?,
         version: row.read()?,
-        hold_ends_ms: row.read()?,
+        hold_ends_ms: row.read::<Option<i64>>()?.map(|ends_ms| ends_ms + sale.clock.deferred_ms),
         paid_ms: row.read()?,
         payment_id: row.read()?,
         reason: row.read::<Option<String>>()?.map(|reason| reason.parse()).transpose()?,
+        priced_at_version: 0,
     })
 }

@@ -3,13 +3,16 @@
 use std::cell::{Cell, RefCell};
 
 use anyhow::anyhow;
-use domain::problem::Result;
+use domain::problem::{Code, Result};
 use host::{Breaker, Host, Semaphore};
 
 use crate::{driver::MysqlDriver, mysql_url, schema, session::Session};
 
 const MAX_CONNECTIONS: usize = 4;
 const GREETING_DEADLINE_MS: i64 = 800;
+/// The address may have come to lead to another server, while the old one still answers.
+const CONNECTION_LIFE_MS: i64 = 30_000;
+const READ_ONLY: &str = "MySQL is read-only. Make mysql_url lead to the primary server.";
 
 pub struct Ledger {
     host: &'static Host,
@@ -63,34 +66,41 @@ impl Ledger {
         let url = mysql_url::read(self.host).await?;
         // The candidate stays out here, so that the deadline cannot drop it.
         let mut candidate = None;
-        let error = match self.host.within(GREETING_DEADLINE_MS, self.greet(&url, &mut candidate)).await {
-            Some(Ok(())) => {
+        let problem = match self.host.within(GREETING_DEADLINE_MS, self.greet(&url, &mut candidate)).await {
+            Some(Ok(true)) => {
                 self.breaker.report_success();
                 return Ok(candidate.expect("a greeting that succeeds leaves its connection"));
             }
+            Some(Ok(false)) => Code::Unavailable.because(READ_ONLY).caused_by(READ_ONLY),
             Some(Err(error)) => {
                 self.breaker.report_refusal(self.host);
-                anyhow!("{}", format!("{error:#}").replace(&url, "mysql_url"))
+                anyhow!("{}", format!("{error:#}").replace(&url, "mysql_url")).into()
             }
             None => {
                 self.breaker.report_timeout(self.host);
-                anyhow!("MySQL did not answer in time")
+                anyhow!("MySQL did not answer in time").into()
             }
         };
         self.spent.borrow_mut().extend(candidate);
-        Err(error.into())
+        Err(problem)
     }
 
-    async fn greet(&self, url: &str, candidate: &mut Option<Session>) -> anyhow::Result<()> {
+    /// Gives whether the candidate's server takes writes. One that does not may be a replica that has fallen behind.
+    async fn greet(&self, url: &str, candidate: &mut Option<Session>) -> anyhow::Result<bool> {
         loop {
             *candidate = self.idle.borrow_mut().pop();
             let Some(idle) = candidate else { break };
-            if schema::ping(idle).await.is_ok() {
-                return Ok(());
+            if self.host.steady_ms() - idle.opened_ms < CONNECTION_LIFE_MS {
+                match schema::is_writable(idle).await {
+                    Ok(true) => return Ok(true),
+                    Ok(false) => self.host.log("warn", "mysql_read_only", serde_json::json!({})),
+                    Err(_) => {}
+                }
             }
             self.spent.borrow_mut().extend(candidate.take());
         }
-        let raw = self.driver.open_mysql(url).await?;
-        candidate.insert(Session::new(self.host, raw)).set_up().await
+        let new = candidate.insert(Session::new(self.host, self.driver.open_mysql(url).await?));
+        new.set_up().await?;
+        schema::is_writable(new).await.map_err(|problem| anyhow!(problem.facts.cause.unwrap_or_default()))
     }
 }

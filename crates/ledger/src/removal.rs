@@ -7,7 +7,8 @@ use crate::operations::LockedSale;
 
 /// No statement runs for long, however large the sale.
 const ROWS_AT_ONCE: i64 = 50_000;
-const TABLES: [&str; 8] = ["orders", "payments", "refunds", "events", "entrants", "parked", "restocks", "items"];
+const TABLES: [&str; 9] =
+    ["attendance", "orders", "payments", "refunds", "events", "entrants", "parked", "restocks", "items"];
 
 /// Each thing that someone still relies on, with its rows.
 const OBLIGATIONS: [(&str, &str); 3] = [

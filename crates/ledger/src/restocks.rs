@@ -44,5 +44,5 @@ pub(crate) async fn add(change: &mut Change<'_>, Restock { sku, add, key }: Rest
     item.stock += add;
     check::that(item.stock <= MAX_UNITS, "add", &format!("would take the stock past {MAX_UNITS}"))?;
     db.execute("INSERT INTO stampede_restocks VALUES (?, ?, ?, ?)", values![&sale.id, key, sku, add]).await?;
-    editing::edit(change, Edit { settings, claimed: HashSet::new() }).await
+    editing::edit(change, Edit { settings, claimed: Ok(HashSet::new()) }).await
 }

@@ -7,7 +7,7 @@ use domain::{
     time::DAY_MS,
 };
 
-use crate::{change::Change, entrants, sales, tallies};
+use crate::{change::Change, entrants, guard};
 
 /// From the sale's end.
 const REVIVAL_WINDOW_MS: i64 = 7 * DAY_MS;
@@ -25,19 +25,12 @@ impl Revival {
     /// Before this transaction has moved any unit.
     pub async fn prepare(change: &Change<'_>, orders: &[Order]) -> Result<Self> {
         let Change { db, sale, now_ms, .. } = change;
-        let is_late =
-            |order: &&Order| order.status == Status::Expired || order.hold_ends_ms.is_some_and(|ms| ms <= *now_ms);
-        let buyers: Vec<&str> = orders.iter().filter(is_late).map(|order| order.buyer.as_str()).collect();
+        let late: Vec<_> = orders.iter().filter(|order| order.status == Status::Expired).collect();
         let (ends_ms, per_buyer_limit) = (sale.settings.ends_at.0, sale.settings.per_buyer_limit);
-        if buyers.is_empty() || *now_ms >= ends_ms + REVIVAL_WINDOW_MS {
+        if late.is_empty() || *now_ms >= ends_ms + REVIVAL_WINDOW_MS {
             return Ok(Self(None));
         }
-        let free = sales::units(db, &sale.id).await?.into_iter().map(|(sku, units)| (sku, units.available)).collect();
-        let kept = tallies::of_buyers(db, &sale.id, &buyers)
-            .await?
-            .into_iter()
-            .map(|tally| (tally.buyer, tally.kept))
-            .collect();
+        let (guard, _) = guard::read(change, &late).await?;
         let places = match sale.line.as_ref().filter(|_| *now_ms < ends_ms) {
             // A turn that a pause cut short will start again.
             Some(line) => {
@@ -46,10 +39,7 @@ impl Revival {
             }
             None => 0,
         };
-        Ok(Self(Some(Room {
-            guard: Guard { free, kept, per_buyer_limit },
-            reserved: places.saturating_mul(per_buyer_limit),
-        })))
+        Ok(Self(Some(Room { guard, reserved: places.saturating_mul(per_buyer_limit) })))
     }
 
     pub fn retake(&mut self, order: &Order) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use domain::{
+    hold_clock::HoldClock,
     line::Line,
     problem::{Code, Result},
     sale::Settings,
@@ -15,15 +16,23 @@ use crate::{
     sql,
 };
 
-const COLUMNS: &str = "id, settings, version, epoch, order_count, next_expiry_ms, line, line_due_ms, retire_ms";
+const COLUMNS: &str = "id, settings, version, edited_version, epoch, contested_ms, order_count, next_expiry_ms, \
+                       (SELECT attended_ms FROM stampede_attendance WHERE sale = stampede_sales.id), deferred_ms, \
+                       recovered_ms, line, line_due_ms, retire_ms";
 
 pub struct Sale {
     pub id: String,
     pub settings: Settings,
     pub version: i64,
+    /// A gate at this version or a later one has the present settings.
+    pub edited_version: i64,
     pub epoch: i64,
+    /// Since when another Redis has asked for the gate, with no word from the one that has it.
+    pub contested_ms: Option<i64>,
     pub order_count: i64,
+    /// No hold ends before this. `None` if none is live.
     pub next_expiry_ms: Option<i64>,
+    pub clock: HoldClock,
     pub line: Option<Line>,
     pub line_due_ms: Option<i64>,
     /// `None` once the gate has been retired.
@@ -36,13 +45,21 @@ pub struct Summary {
     pub is_listed: bool,
     pub version: i64,
     pub epoch: i64,
+    pub is_contested: bool,
+    pub has_holds: bool,
     /// How long until a hold ends, the line may move or the gate retires.
     pub timed_work_in_ms: i64,
 }
 
 impl Sale {
-    pub fn has_holds_due(&self, now_ms: i64) -> bool {
-        self.next_expiry_ms.is_some_and(|expiry_ms| expiry_ms <= now_ms)
+    /// Payments were last known to be taken `unseen_ms` ago.
+    pub fn has_holds_due(&self, now_ms: i64, unseen_ms: i64) -> bool {
+        self.next_expiry_ms.is_some_and(|expiry_ms| expiry_ms <= self.clock.expiry_ms(now_ms, unseen_ms))
+    }
+
+    /// By how much the live holds have yet to be deferred.
+    pub fn outage_ms(&self, now_ms: i64, failing_for_ms: Option<i64>) -> i64 {
+        self.next_expiry_ms.map_or(0, |_| self.clock.outage_ms(now_ms, failing_for_ms))
     }
 
     pub fn has_turns_due(&self, now_ms: i64) -> bool {
@@ -55,9 +72,12 @@ fn read(row: &mut Fields) -> anyhow::Result<Sale> {
         id: row.read()?,
         settings: row.json()?,
         version: row.read()?,
+        edited_version: row.read()?,
         epoch: row.read()?,
+        contested_ms: row.read()?,
         order_count: row.read()?,
         next_expiry_ms: row.read()?,
+        clock: HoldClock { attended_ms: row.read()?, deferred_ms: row.read()?, recovered_ms: row.read()? },
         line: row.read::<Option<String>>()?.map(|line| serde_json::from_str(&line)).transpose()?,
         line_due_ms: row.read()?,
         retire_ms: row.read()?,
@@ -89,13 +109,14 @@ pub async fn list(db: &Session, after: &str, limit: i64) -> Result<Vec<Sale>> {
 
 pub async fn summaries(db: &Session) -> Result<Vec<Summary>> {
     let statement = format!(
-        "SELECT id, is_listed, version, epoch, \
+        "SELECT id, is_listed, version, epoch, contested_ms, next_expiry_ms, \
          LEAST(COALESCE(next_expiry_ms, retire_ms), COALESCE(line_due_ms, next_expiry_ms, retire_ms)) - {NOW_MS} \
          FROM stampede_sales WHERE retire_ms IS NOT NULL"
     );
     let read = |row: &mut Fields| {
         let (id, is_listed, version, epoch) = (row.read()?, row.read()?, row.read()?, row.read()?);
-        Ok(Summary { id, is_listed, version, epoch, timed_work_in_ms: row.read()? })
+        let (is_contested, has_holds) = (row.read::<Option<i64>>()?.is_some(), row.read::<Option<i64>>()?.is_some());
+        Ok(Summary { id, is_listed, version, epoch, is_contested, has_holds, timed_work_in_ms: row.read()? })
     };
     db.query(&statement, values![], read).await
 }

@@ -6,11 +6,12 @@
 use domain::problem::{Code, Problem, Result};
 use host::{value::Fields, values};
 
-use crate::session::Session;
+use crate::session::{IS_READ_ONLY, Session};
 
 pub const MIGRATIONS: &[&str] = &[
     include_str!("../../../migrations/0001_sales_and_orders.sql"),
     include_str!("../../../migrations/0002_restocks.sql"),
+    include_str!("../../../migrations/0003_outages.sql"),
 ];
 pub const LATEST: i64 = MIGRATIONS.len() as i64;
 
@@ -31,13 +32,16 @@ pub async fn check(db: &Session) -> Result<()> {
     Ok(())
 }
 
-/// Shows that a kept connection still answers, and in the same round trip that the schema has not moved on.
-pub(crate) async fn ping(db: &Session) -> Result<()> {
+/// Whether the server still takes writes. The same round trip shows whether the schema has moved on.
+pub(crate) async fn is_writable(db: &Session) -> Result<bool> {
     if !db.schema_fits.get() {
-        return db.execute("DO 0", values![]).await;
+        return Ok(db.number(&format!("SELECT {IS_READ_ONLY}"), values![]).await? == Some(0));
     }
-    db.schema_fits.set(version(db).await? == LATEST);
-    Ok(())
+    let statement = format!("SELECT number, {IS_READ_ONLY} FROM stampede_migrations LOCK IN SHARE MODE");
+    let rows = db.query(&statement, values![], |row| Ok((row.read::<i64>()?, row.read::<bool>()?))).await?;
+    let (version, is_read_only) = rows.into_iter().max().unwrap_or_default();
+    db.schema_fits.set(version == LATEST);
+    Ok(!is_read_only)
 }
 
 /// The shared lock makes a migration wait until this transaction has ended.

@@ -17,6 +17,9 @@ const SCAN_DEADLINE_MS: i64 = 120_000;
 /// MySQL's clock. Unlike `NOW`, it is read after any wait for a lock.
 pub(crate) const NOW_MS: &str = "CAST(UNIX_TIMESTAMP(SYSDATE(3)) * 1000 AS SIGNED)";
 
+/// Some versions of MariaDB name the levels.
+pub(crate) const IS_READ_ONLY: &str = "CAST(CAST(@@global.read_only AS CHAR) NOT IN ('0', 'OFF') AS SIGNED)";
+
 /// The short timeouts free a sale whose lock is held by a frozen process. `BEGIN` cannot be prepared, hence autocommit.
 /// The dive limit stops MySQL from probing an index for each value of a list: every list here has one obvious index.
 const SETTINGS: [&str; 2] = [
@@ -28,6 +31,7 @@ const SETTINGS: [&str; 2] = [
 pub struct Session {
     pub(crate) host: &'static Host,
     raw: Box<dyn MysqlConnection>,
+    pub(crate) opened_ms: i64,
     deadline_ms: Cell<i64>,
     in_transaction: Cell<bool>,
     /// A call that timed out may still be running.
@@ -39,7 +43,8 @@ pub struct Session {
 impl Session {
     pub(crate) fn new(host: &'static Host, raw: Box<dyn MysqlConnection>) -> Self {
         let (in_transaction, is_spent, schema_fits) = Default::default();
-        Self { host, raw, deadline_ms: STATEMENT_DEADLINE_MS.into(), in_transaction, is_spent, schema_fits }
+        let (opened_ms, deadline_ms) = (host.steady_ms(), STATEMENT_DEADLINE_MS.into());
+        Self { host, raw, opened_ms, deadline_ms, in_transaction, is_spent, schema_fits }
     }
 
     pub(crate) async fn set_up(&self) -> anyhow::Result<()> {

@@ -29,6 +29,10 @@ impl Platform for Spin {
         now.seconds as i64 * 1000 + i64::from(now.nanoseconds / 1_000_000)
     }
 
+    fn monotonic_ns(&self) -> u64 {
+        monotonic_clock::now()
+    }
+
     fn random(&self) -> u64 {
         wasi::random::random::get_random_u64()
     }

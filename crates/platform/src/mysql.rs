@@ -1,10 +1,14 @@
 //! The MySQL port.
 
-use anyhow::{Result, bail};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail};
 use async_trait::async_trait;
 use host::value::Value;
 use ledger::MysqlConnection;
 use spin_sdk::mysql::{self, DbValue, ParameterValue};
+
+const QUICK: Duration = Duration::from_secs(1);
 
 pub struct Connection(mysql::Connection);
 
@@ -21,7 +25,16 @@ impl MysqlConnection for Connection {
     }
 
     async fn query(&self, statement: &str, parameters: Vec<Value>) -> Result<Vec<Vec<Value>>> {
-        let (_, rows, outcome) = self.0.query(statement, lower(parameters)).await?.into_inner();
+        let began = Instant::now();
+        let (_, rows, outcome) = match self.0.query(statement, lower(parameters.clone())).await {
+            Ok(answer) => answer.into_inner(),
+            // Spin drops the server's words when a query fails before its first row, but `execute` keeps them.
+            Err(_) if began.elapsed() < QUICK => {
+                self.execute(statement, parameters).await?;
+                bail!("a query failed, and then passed when it was repeated")
+            }
+            Err(_) => return Err(anyhow!("a query failed after {:.1?}, as when a row stays locked", began.elapsed())),
+        };
         let rows = rows.collect().await;
         outcome.await?;
         rows.into_iter().map(|row| row.into_iter().map(lift).collect()).collect()

@@ -1,4 +1,4 @@
-//! Replies and webhooks, written with the raw WASI types.
+//! Replies and outbound requests, written with the raw WASI types.
 
 use anyhow::{Result, anyhow};
 use api::{Body, Reply};
@@ -45,15 +45,18 @@ pub async fn send(request: http::Request<Vec<u8>>) -> Result<u16> {
     let headers: Vec<_> =
         parts.headers.iter().map(|(name, value)| (name.to_string(), value.as_bytes().into())).collect();
     let ((mut writer, contents), (ending, ending_reader)) = (wit_stream::new(), wit_future::new(|| Ok(None)));
+    let method = if parts.method == "GET" { Method::Get } else { Method::Post };
     let (request, _transfer) = Request::new(Fields::from_list(&headers)?, Some(contents), ending_reader, None);
     let scheme = if parts.uri.scheme_str() == Some("http") { Scheme::Http } else { Scheme::Https };
-    (request.set_method(&Method::Post))
+    (request.set_method(&method))
         .and(request.set_scheme(Some(&scheme)))
         .and(request.set_authority(parts.uri.authority().map(|authority| authority.as_str())))
         .and(request.set_path_with_query(parts.uri.path_and_query().map(|path| path.as_str())))
         .map_err(|()| anyhow!("the URL cannot be used"))?;
     let write_body = async move {
-        writer.write_all(body).await;
+        if !body.is_empty() {
+            writer.write_all(body).await;
+        }
         drop((writer, ending));
     };
     Ok(join(client::send(request), write_body).await.0?.get_status_code())

@@ -8,7 +8,7 @@ use futures::future::LocalBoxFuture;
 use gate::{RedisConnection, RedisDriver};
 use host::{Platform, Signal};
 use ledger::{MysqlConnection, MysqlDriver};
-use spin_sdk::wasip3::{random::random, wit_stream};
+use spin_sdk::wasip3::{clocks::monotonic_clock, random::random, wit_stream};
 use work::HttpSender;
 
 use crate::{mysql, outgoing, redis};
@@ -28,6 +28,10 @@ impl Platform for Spin {
 
     fn now_ms(&self) -> i64 {
         UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as i64)
+    }
+
+    fn monotonic_ns(&self) -> u64 {
+        monotonic_clock::now()
     }
 
     fn random(&self) -> u64 {

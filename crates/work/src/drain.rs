@@ -3,15 +3,17 @@
 use std::{cell::RefCell, collections::HashMap, mem};
 
 use domain::problem::{Code, Result};
-use futures::future::{join, join_all};
+use futures::future::{join_all, join3};
 use gate::Worker;
 use serde_json::json;
 
 use crate::{
     drain_step::{self, Outcome, Overlap},
     engine::Engine,
+    proofreading::proofread,
     reconcile::Progress,
-    sweep::sweep,
+    sweep::{Swept, sweep},
+    watch::{self, Watch},
 };
 
 const SWEEP_PAUSE_MS: i64 = 1000;
@@ -26,6 +28,8 @@ const PAUSE_AFTER_FAILURE_MS: i64 = 250;
 struct Drain<'a> {
     engine: &'a Engine,
     owner: String,
+    /// A single round has none.
+    watch: Option<&'a Watch>,
     agenda: RefCell<HashMap<String, Plan>>,
 }
 
@@ -39,21 +43,22 @@ struct Plan {
 }
 
 pub async fn run(engine: &Engine) {
-    let drain = Drain::new(engine);
+    let watch = Watch::new(engine);
+    let drain = Drain::new(engine, Some(&watch));
     engine.host.log("info", "drain_started", json!({}));
-    join(drain.keep_sweeping(), drain.keep_ticking()).await;
+    join3(drain.keep_sweeping(&watch), drain.keep_watching(&watch), drain.keep_ticking()).await;
 }
 
 /// For hosts without the Redis trigger: works on the sales that have asked, and with `sweeps` on all that need it,
 /// until none does or `budget_ms` has passed. Gives whether work is left.
 pub async fn round(engine: &Engine, sweeps: bool, budget_ms: i64) -> Result<bool> {
-    let (drain, deadline_ms) = (Drain::new(engine), engine.host.now_ms() + budget_ms);
+    let (drain, deadline_ms) = (Drain::new(engine, None), engine.host.steady_ms() + budget_ms);
     if sweeps {
         drain.sweep(0).await?;
     }
     drain.hear_bells().await?;
     let mut outcome = Ok(Progress::More);
-    while matches!(outcome, Ok(Progress::More)) && engine.host.now_ms() < deadline_ms {
+    while matches!(outcome, Ok(Progress::More)) && engine.host.steady_ms() < deadline_ms {
         outcome = drain.tick().await;
     }
     let leave = async |(sale, plan): (String, Plan)| {
@@ -69,33 +74,43 @@ pub async fn round(engine: &Engine, sweeps: bool, budget_ms: i64) -> Result<bool
 }
 
 impl<'a> Drain<'a> {
-    fn new(engine: &'a Engine) -> Self {
-        Self { engine, owner: engine.host.random_hex(), agenda: RefCell::default() }
+    fn new(engine: &'a Engine, watch: Option<&'a Watch>) -> Self {
+        Self { engine, watch, owner: engine.host.random_hex(), agenda: RefCell::default() }
     }
 
-    async fn keep_sweeping(&self) {
+    async fn keep_sweeping(&self, watch: &Watch) {
         loop {
-            // The heartbeat follows a sweep, so that a drain which cannot reach the stores makes way for another.
+            // The heartbeat follows a sweep, so that a drain which cannot reach the stores or HTTP makes way for another.
             let swept = async {
                 self.sweep(SWEEP_PAUSE_MS).await?;
-                self.engine.gates.bell.beat(Worker::Drain).await
+                if watch.reaches_http() { self.engine.gates.bell.beat(Worker::Drain).await } else { Ok(()) }
             };
             let swept = swept.await.inspect_err(|problem| self.engine.host.log_failure("sweep", problem));
             self.engine.host.sleep(if swept.is_ok() { SWEEP_PAUSE_MS } else { PAUSE_AFTER_FAILURE_MS }).await;
         }
     }
 
+    async fn keep_watching(&self, watch: &Watch) {
+        loop {
+            match watch.look(self.engine).await {
+                Ok(due) => due.into_iter().for_each(|sale| self.plan_reading(sale, 0)),
+                Err(problem) => self.engine.host.log_failure("watch", &problem),
+            }
+            self.engine.host.sleep(watch::PAUSE_MS).await;
+        }
+    }
+
     async fn keep_ticking(&self) {
         let mut earlier_took_ms = 0;
         loop {
-            let started_ms = self.engine.host.now_ms();
+            let started_ms = self.engine.host.steady_ms();
             let heard = self.hear_bells().await;
             let ticked = self.tick().await;
             if let Err(problem) = heard.and(ticked.clone()) {
                 self.engine.host.log_failure("drain", &problem);
             }
             if !matches!(ticked, Ok(Progress::More)) {
-                let took_ms = (self.engine.host.now_ms() - started_ms).max(0);
+                let took_ms = self.engine.host.steady_ms() - started_ms;
                 let rest_ms = mem::replace(&mut earlier_took_ms, took_ms).min(took_ms).min(MAX_REST_MS);
                 self.engine.host.sleep(rest_ms.max(TICK_MS - took_ms)).await;
             }
@@ -103,7 +118,15 @@ impl<'a> Drain<'a> {
     }
 
     async fn sweep(&self, horizon_ms: i64) -> Result<()> {
-        sweep(self.engine, horizon_ms).await?.into_iter().for_each(|(sale, in_ms)| self.plan_reading(sale, in_ms));
+        let Swept { due, to_proofread } = sweep(self.engine, horizon_ms).await?;
+        for (sale, in_ms) in due {
+            self.plan_reading(sale, in_ms);
+        }
+        for sale in to_proofread {
+            if let Err(problem) = proofread(self.engine, &sale).await {
+                self.engine.host.log_failure("proofreading", &problem);
+            }
+        }
         Ok(())
     }
 
@@ -113,7 +136,7 @@ impl<'a> Drain<'a> {
     }
 
     fn plan_reading(&self, sale: String, in_ms: i64) {
-        let at_ms = self.engine.host.now_ms() + in_ms;
+        let at_ms = self.engine.host.steady_ms() + in_ms;
         let mut agenda = self.agenda.borrow_mut();
         let planned = &mut agenda.entry(sale).or_default().reads_ledger_at_ms;
         *planned = Some(planned.map_or(at_ms, |planned_ms| planned_ms.min(at_ms)));
@@ -121,7 +144,7 @@ impl<'a> Drain<'a> {
 
     /// One step for each sale on the agenda. A failure is reported only when no other sale has more to do.
     async fn tick(&self) -> Result<Progress> {
-        let now_ms = self.engine.host.now_ms();
+        let now_ms = self.engine.host.steady_ms();
         let mut ready = Vec::new();
         for (sale, plan) in self.agenda.borrow_mut().iter_mut().filter(|(_, plan)| plan.resting_until_ms <= now_ms) {
             ready.push((sale.clone(), plan.reads_ledger_at_ms.take_if(|at_ms| *at_ms <= now_ms).is_some()));
@@ -135,8 +158,9 @@ impl<'a> Drain<'a> {
 
     async fn step(&self, sale: &str, reads_ledger: bool) -> Result<Progress> {
         let mut overlap = self.agenda.borrow_mut().get_mut(sale).and_then(|plan| plan.overlap.take());
-        let outcome = drain_step::take(self.engine, &self.owner, sale, reads_ledger, &mut overlap).await;
-        let now_ms = self.engine.host.now_ms();
+        let served_ms = self.watch.map(Watch::served_ms);
+        let outcome = drain_step::take(self.engine, &self.owner, sale, reads_ledger, served_ms, &mut overlap).await;
+        let now_ms = self.engine.host.steady_ms();
         let stays = {
             let mut agenda = self.agenda.borrow_mut();
             let plan = agenda.entry(sale.into()).or_default();
@@ -146,6 +170,10 @@ impl<'a> Drain<'a> {
                     (plan.warm_until_ms, plan.reads_ledger_at_ms) = (now_ms + WARM_MS, Some(now_ms))
                 }
                 Ok(Outcome::Worked(Progress::Done)) => plan.warm_until_ms = now_ms + WARM_MS,
+                Ok(Outcome::Waiting) => {
+                    (plan.warm_until_ms, plan.reads_ledger_at_ms) =
+                        (now_ms + WARM_MS, Some(now_ms + watch::PAUSE_MS / 2))
+                }
                 Ok(Outcome::Idle) => {}
                 Ok(Outcome::Leased) => *plan = Plan::default(),
                 Err(problem) if problem.code == Code::SaleNotFound => *plan = Plan::default(),

@@ -3,7 +3,7 @@
 use domain::problem::Result;
 use futures::future::{OptionFuture, join3};
 use gate::{Inspection, Listing, Phase};
-use ledger::{LockedSale, Operations};
+use ledger::{Contest, LockedSale, Operations, attendance::Service, sales::Sale};
 use serde_json::json;
 
 use crate::{
@@ -17,6 +17,8 @@ pub enum Outcome {
     /// Another drain has the lease.
     Leased,
     Idle,
+    /// A hold is overdue, but it is not yet known that payments were taken up to its end.
+    Waiting,
     Worked(Progress),
 }
 
@@ -26,7 +28,7 @@ pub struct Overlap {
     next: Inspection,
 }
 
-/// Unless `reads_ledger`, a gate with no messages costs no query.
+/// Unless `reads_ledger`, a gate with no messages costs no query. A drain that watches gives `served_ms`.
 ///
 /// While MySQL takes a full batch, the gate copies the one before it and gives the one after it.
 pub async fn take(
@@ -34,6 +36,7 @@ pub async fn take(
     owner: &str,
     sale: &str,
     reads_ledger: bool,
+    served_ms: Option<i64>,
     overlap: &mut Option<Overlap>,
 ) -> Result<Outcome> {
     let gate = engine.gates.of(sale);
@@ -47,52 +50,79 @@ pub async fn take(
     };
 
     let (epoch, last_if_full) = (inspection.epoch, inspection.messages.get(MESSAGES_PER_BATCH - 1).map(|last| last.id));
+    let failing_since_ms = inspection.failing_since_ms;
     let (worked, earlier_was_copied, next) = join3(
-        engine.ledger.session(async |db| work(engine, LockedSale::lock(db, sale).await?, inspection).await),
+        engine.ledger.session(async |db| work(engine, LockedSale::lock(db, sale).await?, inspection, served_ms).await),
         OptionFuture::from(earlier.map(|batch| batch.copy_to_gate(engine))),
         OptionFuture::from(last_if_full.map(|last| gate.lease(owner, MESSAGES_PER_BATCH, Some(last)))),
     )
     .await;
-    let (gate_keeps_up, (progress, batch)) = (earlier_was_copied.unwrap_or(Ok(true))?, worked?);
-    let Some(batch) = batch else { return Ok(Outcome::Worked(progress)) };
+    let (gate_keeps_up, (outcome, batch)) = (earlier_was_copied.unwrap_or(Ok(true))?, worked?);
+    let Some(batch) = batch else { return Ok(outcome) };
+    if let Some(since_ms) = failing_since_ms {
+        gate.forget_failure(since_ms).await?;
+    }
     // A message's id in one epoch's stream says nothing of another's.
     let follows_on = |next: &Inspection| gate_keeps_up && next.epoch == epoch && !next.messages.is_empty();
-    if let Some(next) = next.and_then(Result::ok).flatten().filter(follows_on) {
+    if let Some(mut next) = next.and_then(Result::ok).flatten().filter(follows_on) {
+        next.failing_since_ms.take_if(|since_ms| Some(*since_ms) == failing_since_ms);
         *overlap = Some(Overlap { committed: batch, next });
     } else if !batch.copy_to_gate(engine).await? {
         return reconcile::lock_and_step(engine, sale).await.map(|_| Outcome::Worked(Progress::More));
     }
-    Ok(Outcome::Worked(progress))
+    Ok(outcome)
 }
 
-async fn work(engine: &Engine, locked: LockedSale<'_>, inspection: Inspection) -> Result<(Progress, Option<Batch>)> {
+async fn work(
+    engine: &Engine,
+    locked: LockedSale<'_>,
+    inspection: Inspection,
+    served_ms: Option<i64>,
+) -> Result<(Outcome, Option<Batch>)> {
     let (sale, now_ms) = (&locked.sale, locked.now_ms);
     if sale.retire_ms.is_none() {
-        return Ok((Progress::Done, None));
+        return Ok((Outcome::Worked(Progress::Done), None));
     }
     if !inspection.follows(sale.epoch, sale.version) || inspection.phase != Phase::Open {
-        return reconcile::step(engine, locked).await.map(|_| (Progress::More, None));
+        return reconcile::step(engine, locked).await.map(|_| (Outcome::Worked(Progress::More), None));
     }
-    if inspection.messages.is_empty() && !sale.has_holds_due(now_ms) && !sale.has_turns_due(now_ms) {
-        return Ok((retire_or_catch_up(engine, locked, &inspection).await?, None));
+    let service = Service {
+        is_watched: served_ms.is_some(),
+        failing_for_ms: inspection.failing_since_ms.map(|since_ms| inspection.now_ms - since_ms),
+        unseen_ms: served_ms.map_or(0, |served_ms| engine.host.steady_ms() - served_ms),
+    };
+    let has_outage = service.failing_for_ms.is_some() || sale.outage_ms(now_ms, None) > 0;
+    let has_timed_work = sale.has_holds_due(now_ms, service.unseen_ms) || sale.has_turns_due(now_ms);
+    if inspection.messages.is_empty() && !has_timed_work && !has_outage && sale.contested_ms.is_none() {
+        let is_overdue = is_overdue(sale, now_ms);
+        return Ok((outcome(retire_or_catch_up(engine, locked, &inspection).await?, is_overdue), None));
     }
     let messages_may_wait = inspection.messages.len() == MESSAGES_PER_BATCH;
     let advances_line_to_ms = (!messages_may_wait).then_some(inspection.now_ms);
-    let timed_work = Operations { expires_holds: true, advances_line_to_ms, ..Operations::default() };
+    let contest = Some(Contest::End);
+    let timed_work = Operations { service, expires_holds: true, advances_line_to_ms, contest, ..Operations::default() };
     let batch = Batch::commit(locked, inspection.messages, timed_work).await?;
 
     let sale = &batch.committed.sale;
     // Before the freeze, the two stores' clocks may disagree on whether the sale has started.
     let has_turns_due = sale.has_turns_due(now_ms) && sale.line.as_ref().is_some_and(|line| line.shuffled.is_some());
-    let has_more = messages_may_wait || sale.has_holds_due(now_ms) || has_turns_due;
-    Ok((if has_more { Progress::More } else { Progress::Done }, Some(batch)))
+    let has_more = messages_may_wait || sale.has_holds_due(now_ms, service.unseen_ms) || has_turns_due;
+    Ok((outcome(if has_more { Progress::More } else { Progress::Done }, is_overdue(sale, now_ms)), Some(batch)))
+}
+
+fn is_overdue(sale: &Sale, now_ms: i64) -> bool {
+    sale.next_expiry_ms.is_some_and(|expiry_ms| expiry_ms <= now_ms)
+}
+
+fn outcome(progress: Progress, is_overdue: bool) -> Outcome {
+    if is_overdue && progress == Progress::Done { Outcome::Waiting } else { Outcome::Worked(progress) }
 }
 
 async fn retire_or_catch_up(engine: &Engine, locked: LockedSale<'_>, inspection: &Inspection) -> Result<Progress> {
     let sale = &locked.sale;
     let is_over = sale.next_expiry_ms.is_none() && sale.retire_ms.is_some_and(|retire_ms| retire_ms <= locked.now_ms);
     if is_over && engine.gates.of(&sale.id).remove(false).await? {
-        engine.gates.catalogue.amend(&[(&sale.id, Listing::Gone)], false).await?;
+        engine.gates.catalogue.amend(&[(&sale.id, Listing::Gone)], None).await?;
         engine.host.log("info", "gate_retired", json!({"sale": sale.id}));
         locked.commit(Operations { retires_gate: true, ..Operations::default() }).await?;
     } else if inspection.version < sale.version {

@@ -6,7 +6,7 @@ use gate::{Gates, RedisDriver};
 use host::{GroupedCalls, Host, Platform};
 use ledger::{Ledger, MysqlDriver, OrderAction};
 
-/// The port through which webhooks leave.
+/// The port through which webhooks and the drain's calls to `health_urls` leave.
 #[async_trait(?Send)]
 pub trait HttpSender {
     /// Gives the status of the reply.

@@ -9,8 +9,11 @@ mod engine;
 pub mod inline;
 pub mod notify;
 pub mod order_actions;
+mod proofreading;
 pub mod reconcile;
 pub mod removal;
+pub mod stale_gates;
 pub mod sweep;
+mod watch;
 
 pub use engine::{Engine, HttpSender};

@@ -42,9 +42,9 @@ pub async fn run(engine: &Engine) {
 
 /// For hosts without the Redis trigger. Gives how many events were tried, and whether more may be due.
 pub async fn round(engine: &Engine, budget_ms: i64) -> Result<(usize, bool)> {
-    let (deadline_ms, mut tried) = (engine.host.now_ms() + budget_ms, 0);
+    let (deadline_ms, mut tried) = (engine.host.steady_ms() + budget_ms, 0);
     purge_and_alert(engine).await?;
-    while engine.host.now_ms() < deadline_ms {
+    while engine.host.steady_ms() < deadline_ms {
         match deliver(engine).await? {
             0 => return Ok((tried, false)),
             batch => tried += batch,
@@ -62,9 +62,9 @@ async fn deliver(engine: &Engine) -> Result<usize> {
     let due =
         engine.ledger.session(async |db| events::take_due(db, EVENTS_AT_ONCE, SEND_DEADLINE_MS * 3 / 2).await).await?;
     // Where calls block they go one by one, and those that cannot start in time wait for a later round.
-    let last_start_ms = engine.host.now_ms() + SEND_DEADLINE_MS / 4;
+    let last_start_ms = engine.host.steady_ms() + SEND_DEADLINE_MS / 4;
     let attempt = async |event: events::Delivery| {
-        if engine.host.now_ms() > last_start_ms {
+        if engine.host.steady_ms() > last_start_ms {
             return None;
         }
         let error = send(engine, &url, &event.id, event.payload.get()).await.err();

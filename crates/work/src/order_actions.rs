@@ -16,13 +16,18 @@ pub async fn act(engine: &Engine, sale: &str, action: OrderAction) -> Result<Ord
 
 pub async fn act_all(engine: &Engine, sale: &str, actions: Vec<OrderAction>) -> Result<Vec<Result<Order>>> {
     let ids: Vec<String> = actions.iter().map(|asked| asked.order.clone()).collect();
+    let began_ms = engine.host.steady_ms();
     let answers = engine.ledger.session(async |db| {
         let committed =
             LockedSale::lock(db, sale).await?.commit(Operations { actions, ..Operations::default() }).await?;
         reconcile::tell_gate(engine, db, &committed).await;
         Ok(committed.answers)
     });
-    let mut answers = answers.await?;
+    let answers = answers.await;
+    if answers.as_ref().is_err_and(|problem| problem.code.status() == 503) {
+        engine.gates.of(sale).note_failure(engine.host.steady_ms() - began_ms).await;
+    }
+    let mut answers = answers?;
 
     let is_unknown = |answer: &Result<Order>| answer.as_ref().is_err_and(|problem| problem.code == Code::OrderNotFound);
     let (unknown, ids): (Vec<_>, Vec<_>) = answers.iter_mut().zip(ids).filter(|(answer, _)| is_unknown(answer)).unzip();

@@ -4,12 +4,12 @@
 
 use domain::{
     line::Line,
-    problem::Result,
+    problem::{Code, Problem, Result},
     update::{Row, Update},
 };
 use gate::{Inspection, Phase};
 use ledger::{
-    Committed, LockedSale, Operations, Session, entrants,
+    Committed, Contest, LockedSale, Operations, Session, entrants,
     orders::{self, Filter, Sort},
 };
 use serde_json::json;
@@ -20,6 +20,8 @@ use crate::{
 };
 
 const ROWS_PER_STEP: i64 = 5000;
+/// How long the Redis that has a gate may take to show that it still serves.
+const CONTEST_MS: i64 = 3000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Progress {
@@ -50,11 +52,19 @@ pub async fn step(engine: &Engine, locked: LockedSale<'_>) -> Result<Progress> {
     }
     let mut inspection = gate.inspect(0, None).await?;
     if inspection.follows(locked.sale.epoch, locked.sale.version) {
-        return catch_up(engine, &locked, &inspection).await;
+        let progress = catch_up(engine, &locked, &inspection).await?;
+        if locked.sale.contested_ms.is_some() {
+            locked.commit(Operations { contest: Some(Contest::End), ..Operations::default() }).await?;
+        }
+        return Ok(progress);
     }
 
     let cause = describe(&inspection);
     gate.shut(if inspection.is_damaged { Phase::Condemned } else { Phase::Sealed }).await?;
+    let has_won = locked.sale.contested_ms.is_some_and(|since_ms| (locked.now_ms - since_ms).abs() >= CONTEST_MS);
+    if inspection.is_superseded(locked.sale.epoch) && !has_won {
+        return Err(contest(locked).await);
+    }
     inspection = gate.inspect(MESSAGES_PER_BATCH, None).await?;
     if inspection.epoch == locked.sale.epoch && !inspection.messages.is_empty() {
         Batch::commit(locked, inspection.messages, Operations::default()).await?.copy_to_gate(engine).await?;
@@ -62,23 +72,33 @@ pub async fn step(engine: &Engine, locked: LockedSale<'_>) -> Result<Progress> {
     }
 
     // The gate moves first. If the commit then fails, the epochs differ and the next step starts over.
-    // Epochs count on from the sale's creation, so that nothing left of a deleted sale fits a new one of the same id.
-    let earlier_epoch = if locked.sale.epoch == 0 { locked.now_ms } else { locked.sale.epoch };
-    let epoch = earlier_epoch.max(inspection.epoch) + 1;
+    // An epoch is a time, so that neither another Redis nor what is left of a deleted sale has the same one.
+    let epoch = locked.now_ms.max(locked.sale.epoch.max(inspection.epoch) + 1);
     gate.reset(epoch, locked.sale.epoch, locked.sale.version).await?;
     if locked.sale.epoch > 0 {
         let fields = json!({"sale": id, "epoch": epoch, "cause": cause, "claims_discarded": inspection.backlog});
         engine.host.log("warn", "gate_recovering", fields);
     }
-    locked.commit(Operations { new_epoch: Some(epoch), ..Operations::default() }).await?;
+    locked.commit(Operations { new_epoch: Some(epoch), contest: Some(Contest::End), ..Operations::default() }).await?;
     Ok(Progress::More)
+}
+
+/// Two masters that each took the gate at once would never serve. So the one that has lost it asks, and waits.
+async fn contest(locked: LockedSale<'_>) -> Problem {
+    let cause = format!("another Redis has the gate of {}, so two servers act as master", locked.sale.id);
+    if locked.sale.contested_ms.is_none()
+        && let Err(problem) = locked.commit(Operations { contest: Some(Contest::Raise), ..Operations::default() }).await
+    {
+        return problem;
+    }
+    Problem::from(Code::Recovering).caused_by(cause)
 }
 
 /// Copies one page of rows into a gate that follows the ledger.
 pub async fn catch_up(engine: &Engine, locked: &LockedSale<'_>, inspection: &Inspection) -> Result<Progress> {
     let LockedSale { db, sale, .. } = locked;
     let newer = Filter { sort: Sort::Version, after: Some(inspection.version), ..Filter::default() };
-    let orders = orders::list(db, &sale.id, &newer, ROWS_PER_STEP).await?;
+    let orders = orders::list(db, sale, &newer, ROWS_PER_STEP).await?;
     let mut rows = Row::merge(orders, entrants::changed_after(db, &sale.id, inspection.version, ROWS_PER_STEP).await?);
     rows.truncate(ROWS_PER_STEP as usize);
     let page_end = rows.get(ROWS_PER_STEP as usize - 1).map(Row::version);
@@ -87,6 +107,7 @@ pub async fn catch_up(engine: &Engine, locked: &LockedSale<'_>, inspection: &Ins
         from_version: inspection.version,
         to_version: page_end.unwrap_or(sale.version),
         rows,
+        deferred_ms: sale.clock.deferred_ms,
         line: sale.line.as_ref().map(Line::published),
         settings: Some(sale.settings.clone()),
         opens: page_end.is_none(),
@@ -94,7 +115,7 @@ pub async fn catch_up(engine: &Engine, locked: &LockedSale<'_>, inspection: &Ins
     if !(engine.gates.of(&sale.id).apply(&update).await? && update.opens) {
         return Ok(Progress::More);
     }
-    engine.gates.catalogue.amend(&[(&sale.id, sale.settings.access.into())], false).await?;
+    engine.gates.catalogue.amend(&[(&sale.id, sale.settings.access.into())], None).await?;
     if inspection.phase == Phase::Loading {
         engine.host.log("info", "gate_open", json!({"sale": sale.id, "epoch": sale.epoch, "orders": sale.order_count}));
     }

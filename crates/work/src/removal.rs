@@ -23,7 +23,7 @@ pub async fn remove(engine: &Engine, sale: &str, force: bool, check: impl FnOnce
     removed.await?;
     engine.host.log("info", "sale_deleted", json!({"sale": sale, "force": force}));
     // The drain's sweep makes good a failure.
-    if let Err(problem) = engine.gates.catalogue.amend(&[(sale, Listing::Gone)], false).await {
+    if let Err(problem) = engine.gates.catalogue.amend(&[(sale, Listing::Gone)], None).await {
         engine.host.log_failure("catalogue", &problem);
     }
     Ok(())

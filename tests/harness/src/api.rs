@@ -45,6 +45,7 @@ pub struct Reply {
     pub status: u16,
     pub headers: HeaderMap,
     pub body: Bytes,
+    /// Read with `steady_json`.
     pub json: Value,
 }
 
@@ -135,7 +136,7 @@ impl Request {
         let (parts, body) =
             self.api.client.request(request.body(Full::new(self.body)).unwrap()).await.ok()?.into_parts();
         let body = body.collect().await.ok()?.to_bytes();
-        let json = serde_json::from_slice(&body).unwrap_or_default();
+        let json = steady_json(&body);
         Some(Reply { status: parts.status.as_u16(), headers: parts.headers, body, json })
     }
 }
@@ -151,7 +152,27 @@ impl IntoFuture for Request {
     }
 }
 
+/// Leaves out each order's `expires_at`, which moves whenever a busy machine stalls.
+pub fn steady_json(body: &[u8]) -> Value {
+    fn steady(value: &mut Value) {
+        match value {
+            Value::Object(order) if order.contains_key("pay_by") => drop(order.remove("expires_at")),
+            Value::Object(fields) => fields.values_mut().for_each(steady),
+            Value::Array(values) => values.iter_mut().for_each(steady),
+            _ => {}
+        }
+    }
+    let mut json = serde_json::from_slice(body).unwrap_or_default();
+    steady(&mut json);
+    json
+}
+
 impl Reply {
+    /// Of an order.
+    pub fn expires_at(&self) -> Value {
+        serde_json::from_slice::<Value>(&self.body).unwrap()["expires_at"].take()
+    }
+
     pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).map_or("", |value| value.to_str().unwrap())
     }

@@ -93,6 +93,12 @@ impl App {
         self.reach("webhook_url", "webhook_allow", url).expect("a receiver has a whole URL");
     }
 
+    /// Tells the drain where the HTTP processes are.
+    pub fn watch(&mut self, ports: &[u16]) {
+        let urls: Vec<_> = ports.iter().map(|port| format!("http://127.0.0.1:{port}/healthz")).collect();
+        self.set("health_urls", urls.join(",")).set("health_allow", "http://127.0.0.1:*");
+    }
+
     pub fn api(&self, ports: &[u16]) -> Api {
         Api::new(ports, &self.variables["admin_token"], &self.variables["buyer_secret"])
     }

@@ -89,6 +89,25 @@ impl MysqlServer {
         run(&self.url(""), &format!("CREATE DATABASE IF NOT EXISTS {name}")).await.map(drop)
     }
 
+    /// `primary` needs `--log-bin`, another `--server-id` and the same password, of at most 32 bytes.
+    pub async fn follow(&self, primary: &Self) -> Result<()> {
+        let (port, password) = (primary.port, &self.password);
+        let change = if programs::MYSQL.path()?.ends_with("mariadbd") {
+            format!(
+                "MASTER TO MASTER_HOST='127.0.0.1', MASTER_PORT={port}, MASTER_USER='root', MASTER_PASSWORD='{password}'"
+            )
+        } else {
+            format!(
+                "REPLICATION SOURCE TO SOURCE_HOST='127.0.0.1', SOURCE_PORT={port}, SOURCE_USER='root', \
+                 SOURCE_PASSWORD='{password}', GET_SOURCE_PUBLIC_KEY=1"
+            )
+        };
+        for statement in [&format!("CHANGE {change}"), "START REPLICA", "SET GLOBAL read_only = 1"] {
+            run(&self.url(""), statement).await?;
+        }
+        Ok(())
+    }
+
     pub fn is_running(&mut self) -> bool {
         self.process.as_mut().is_some_and(Process::is_running)
     }

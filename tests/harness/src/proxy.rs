@@ -85,6 +85,14 @@ impl Proxy {
         self.target.send_replace(port);
     }
 
+    /// As a name or a floating address does: open connections stay with the old server.
+    pub fn lead_new_connections_to(&self, port: u16) {
+        self.target.send_if_modified(|target| {
+            *target = port;
+            false
+        });
+    }
+
     /// Towards the server.
     pub fn bytes_sent(&self) -> usize {
         self.shared.bytes_sent.load(Ordering::Relaxed)

@@ -14,7 +14,7 @@ use hyper_util::rt::TokioIo;
 use serde_json::Value;
 use tokio::{net::TcpListener, task::AbortHandle};
 
-use crate::free_port;
+use crate::{api::steady_json, free_port};
 
 #[derive(Clone)]
 pub struct Received {
@@ -87,7 +87,7 @@ async fn receive(state: Arc<Mutex<State>>, request: Request<Incoming>) -> Result
     let Ok(body) = body.collect().await.map(|body| body.to_bytes()) else { return Ok(Response::default()) };
     let answer = {
         let mut state = state.lock().unwrap();
-        let (json, answer) = (serde_json::from_slice(&body).unwrap_or_default(), state.answer);
+        let (json, answer) = (steady_json(&body), state.answer);
         state.received.push(Received { headers: parts.headers, body, json, answer });
         answer
     };

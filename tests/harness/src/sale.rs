@@ -58,6 +58,11 @@ impl Sale {
         self
     }
 
+    /// The same sale, as other processes serve it.
+    pub fn through(&self, api: Api) -> Self {
+        Self { api, ..self.clone() }
+    }
+
     pub fn put(&self) -> Request {
         self.admin("PUT", "").json(&self.settings)
     }

@@ -18,9 +18,11 @@ use crate::{
     random_secret,
     receiver::Receiver,
     redis_group::RedisGroup,
-    sale::Sale,
+    sale::{Sale, text},
     scratch, sleep_ms,
 };
+
+const SWEEP_KEY: &str = "stampede:{_}:swept";
 
 pub struct Stack {
     pub api: Api,
@@ -89,6 +91,7 @@ impl Plan {
             })
             .await;
         let (api, mysql_url) = (app.api(&[free_port(), free_port()]), mysql.url(&database));
+        app.watch(&api.ports);
         Self(Stack {
             api,
             app,
@@ -155,6 +158,18 @@ impl Stack {
         mysql::run(&self.mysql_url, sql).await.unwrap()
     }
 
+    /// Also checks all that the doctor promises of a fault.
+    pub async fn failing_checks(&self) -> Vec<Value> {
+        let diagnosis = self.api.admin("GET", "/doctor").await.expect(200);
+        let mut failing = diagnosis["checks"].as_array().unwrap().clone();
+        failing.retain(|check| check["ok"] == false);
+        assert_eq!(diagnosis["ok"], failing.is_empty());
+        assert!(
+            failing.iter().all(|check| !text(&check["fix"]).is_empty() && !check.to_string().contains("127.0.0.1"))
+        );
+        failing
+    }
+
     pub fn log(&self) -> String {
         fs::read_to_string(self.folder().join("app.log")).unwrap()
     }
@@ -198,10 +213,25 @@ impl Stack {
         }
     }
 
+    /// As `stop_drain`, and in the portable edition no request sweeps either.
+    pub async fn stop_all_upkeep(&mut self, sale: &Sale) {
+        self.stop_drain(sale).await;
+        if self.is_portable() {
+            self.stop_ticker();
+            self.redis.ask::<()>(&["SET", SWEEP_KEY, "the test"]).await;
+            // A sweep may be under way.
+            sleep_ms(1000).await;
+        }
+    }
+
     pub async fn resume_drain(&mut self, sale: &Sale) {
         self.add_worker("drain");
         if self.is_portable() {
             self.redis.ask::<()>(&["DEL", &sale.key("lease")]).await;
+            if self.redis.ask::<Option<String>>(&["GET", SWEEP_KEY]).await.is_some_and(|holder| holder == "the test") {
+                self.redis.ask::<()>(&["DEL", SWEEP_KEY]).await;
+                self.start_ticker();
+            }
         }
     }
 

@@ -31,16 +31,17 @@ async fn a_sale_in_full_swing_raises_no_alarm() {
 async fn each_kind_of_damage_is_named() {
     let mut stack = Stack::start().await;
     let mut sales = Vec::new();
-    for index in 0..9 {
+    for index in 0..12 {
         let sale = Sale::draft(&stack.api, &format!("sale-{index}"), 4).create().await;
         sale.sell_to(0..3).await;
         assert_eq!(sale.audited_units().await, [1, 3, 0]);
         sales.push((sale.orders().await.remove(1), sale));
     }
     // The drain would mend some of this before the audit saw it.
-    for (_, sale) in &sales {
+    for (_, sale) in &sales[1..] {
         stack.stop_drain(sale).await;
     }
+    stack.stop_all_upkeep(&sales[0].1).await;
     let in_ledger = async |sale: &Sale, change: &str| drop(stack.sql(&format!("{change} sale = '{}'", sale.id)).await);
     let in_gate = async |words: &[&str]| stack.redis.ask::<()>(words).await;
 
@@ -67,6 +68,9 @@ async fn each_kind_of_damage_is_named() {
             5 => (in_gate(&["HDEL", &sale.key("orders"), id]).await, ("gate_order", "order", id)),
             6 => (stack.redis.falsify_item(sale, "pending", 1).await, ("gate_count", "sku", "42")),
             7 => (in_gate(&["HDEL", &sale.key("buyers"), "buyer-2"]).await, ("gate_buyer", "buyer", "buyer-2")),
+            8 => (stack.redis.falsify_item(sale, "price", 1).await, ("gate_terms", "sku", "42")),
+            9 => (in_gate(&["HSET", &sale.key("gate"), "item:42", "garbled"]).await, ("gate_terms", "sku", "42")),
+            10 => (in_gate(&["HSET", &sale.key("gate"), "left", "0"]).await, ("gate_count", "kind", "gate_count")),
             _ => {
                 let copy = format!("redis.call('HSET', KEYS[1], '{stray}', redis.call('HGET', KEYS[1], '{id}'))");
                 (stack.redis.eval(&sale.key("orders"), &copy).await, ("stray_order", "order", stray.as_str()))

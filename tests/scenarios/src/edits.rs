@@ -215,3 +215,27 @@ async fn claims_for_a_deleted_sale_never_enter_a_new_one_of_the_same_id() {
     stack.resume_drain(&sale).await;
     assert_eq!(sale.audited_units().await, [5, 0, 0]);
 }
+
+#[tokio::test]
+async fn with_redis_away_only_an_edit_that_may_meet_a_claim_must_wait() {
+    let stack = Stack::start().await;
+    let sale = stack.open_sale(1, &json!({"items": [item("41", 1), item("42", 1)]})).await;
+    stack.redis.proxies().for_each(|proxy| proxy.set(Mode::Cut));
+    for change in [json!({"currency": "JPY"}), json!({"items": [item("42", 1)]})] {
+        sale.patch(&change).await.refused(503, "unavailable");
+    }
+    assert_eq!(sale.patch(&json!({"title": "Later"})).await.expect(200)["currency"], "CNY");
+}
+
+#[tokio::test]
+async fn a_sale_with_more_rows_than_one_statement_deletes_leaves_none() {
+    let stack = Stack::start().await;
+    let sale = stack.open_sale(1, &json!({})).await;
+    let numbers = "WITH RECURSIVE counted (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counted WHERE n < 230)";
+    let rows = "SELECT 'drop', CONCAT(one.n, '-', other.n), 'gone', NULL FROM counted AS one, counted AS other";
+    stack.sql(&format!("INSERT INTO stampede_payments {numbers} {rows}")).await;
+    let count = async || stack.sql("SELECT COUNT(*) FROM stampede_payments").await;
+    assert_eq!(count().await, [["52900"]]);
+    sale.admin("DELETE", "").await.expect(204);
+    assert_eq!(count().await, [["0"]]);
+}

@@ -185,7 +185,6 @@ async fn holds_expire_with_no_traffic_at_all() {
     sale.sell_to(0..2500).await;
     sale.drained().await;
     stack.stop_ticker();
-    stack.http.clear();
 
     let expired =
         async || stack.sql("SELECT COUNT(*) FROM stampede_orders WHERE status = 'expired'").await == [["2500"]];

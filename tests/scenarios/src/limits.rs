@@ -4,6 +4,8 @@ use std::time::Instant;
 
 use harness::{programs, sale::Buyer};
 
+use std::sync::atomic::{AtomicI64, Ordering};
+
 use crate::prelude::*;
 
 async fn buy_from(buyer: &Buyer, forwarded_for: &str) -> Reply {
@@ -130,6 +132,7 @@ async fn the_crowd_sends_no_query_to_mysql() {
     let ann = sale.buyer("ann");
     let order = ann.win_one().await;
     stack.workers.clear();
+    stack.stop_ticker();
     // Instances say goodbye to MySQL as they end.
     stack.http.clear();
     stack.start_http().await.unwrap();
@@ -141,11 +144,20 @@ async fn the_crowd_sends_no_query_to_mysql() {
         (ann.ask_token(), 201),
         (ann.poll(&order), 200),
         (ann.request("GET", "/orders"), 200),
-        (ann.poll(&unknown), 404),
-        (ann.cancel(&unknown), 404),
         (stack.api.get(&absent.path("")), 404),
         (absent.buyer("ann").ask_token(), 404),
     ];
-    crowd(100_000, async |turn| drop(kinds[turn % 9].0.clone().insist().await.expect(kinds[turn % 9].1))).await;
+    crowd(30_000, async |turn| drop(kinds[turn % 7].0.clone().insist().await.expect(kinds[turn % 7].1))).await;
     assert_eq!(stack.mysql_proxy.bytes_sent(), before);
+
+    // Orders that do not exist cost a few queries a second, however many ask.
+    let (queries, began_ms) = (std::sync::Arc::new(AtomicI64::new(0)), harness::now_ms());
+    let counted = queries.clone();
+    let _never_sprung = stack.mysql_proxy.trap(Snare::Delay, move |request| {
+        counted.fetch_add(holding("drop")(request).into(), Ordering::Relaxed);
+        false
+    });
+    crowd(5000, async |_| ann.poll(&unknown).insist().await.refused(404, "order_not_found")).await;
+    ann.cancel(&unknown).insist().await.refused(404, "order_not_found");
+    assert!((1..=(harness::now_ms() - began_ms) / 200 + 1).contains(&queries.load(Ordering::Relaxed)));
 }

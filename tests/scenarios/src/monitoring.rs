@@ -7,11 +7,7 @@ use harness::{free_port, process::Process, programs, root};
 use crate::prelude::*;
 
 async fn failing_checks(stack: &Stack) -> Vec<String> {
-    let diagnosis = stack.api.admin("GET", "/doctor").await.expect(200);
-    let failing: Vec<_> = diagnosis["checks"].as_array().unwrap().iter().filter(|check| check["ok"] == false).collect();
-    assert_eq!(diagnosis["ok"], failing.is_empty());
-    assert!(failing.iter().all(|check| !text(&check["fix"]).is_empty() && !check.to_string().contains("127.0.0.1")));
-    failing.iter().map(|check| text(&check["name"]).into()).collect()
+    stack.failing_checks().await.iter().map(|check| text(&check["name"]).into()).collect()
 }
 
 #[tokio::test]

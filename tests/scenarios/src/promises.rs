@@ -1,4 +1,4 @@
-//! The eight promises of the README, each under its own name.
+//! The promises of the README, each under its own name.
 
 use crate::prelude::*;
 
@@ -6,8 +6,8 @@ use crate::prelude::*;
 async fn never_oversold() {
     let mut stack = Stack::start().await;
     let sale = stack.open_sale(10, &json!({})).await;
-    // A drain that saw the gate being filled would copy the true stock once more.
-    stack.stop_drain(&sale).await;
+    // The drain would mend the gate before the crowd came.
+    stack.stop_all_upkeep(&sale).await;
 
     // The gate is told that there is ten times the stock, so only the ledger stands in the way.
     stack.redis.falsify_item(&sale, "stock", 100).await;
@@ -41,15 +41,17 @@ async fn never_undersold() {
 
 #[tokio::test]
 async fn the_limit_holds() {
-    let stack = Stack::start().await;
+    let mut stack = Stack::start().await;
     let sale = stack.open_sale(10, &json!({"per_buyer_limit": 2})).await;
     let (ann, bob) = (sale.buyer("ann"), sale.buyer("bob"));
     bob.win_one().await;
     ann.win(&json!({"quantity": 2})).await;
     ann.try_to_buy().await.refused(409, "limit_reached");
 
+    stack.stop_all_upkeep(&sale).await;
     stack.redis.ask::<()>(&["HDEL", &sale.key("buyers"), "ann"]).await;
     let claim = ann.try_to_buy().await.expect(202);
+    stack.resume_drain(&sale).await;
     assert_eq!(ann.sees(&claim, "rejected").await["reason"], "limit_reached");
 }
 
@@ -148,4 +150,27 @@ async fn every_event_arrives() {
 
     let accepted = shop.received().into_iter().filter(|event| event.answer == Some(200));
     assert_eq!(distinct(&accepted.map(|event| event.json["data"].clone()).collect::<Vec<_>>(), "id"), 100);
+}
+
+#[tokio::test]
+async fn no_clock_runs_against_a_buyer() {
+    let stack = Stack::start().await;
+    let sale = stack.open_sale(1, &json!({"grace_seconds": 0})).await;
+    let (ann, bob) = (sale.buyer("ann"), sale.buyer("bob"));
+    let order = sale.extend(&ann.win_one().await, &in_seconds(4.0)).await.expect(200);
+
+    stack.mysql_proxy.set(Mode::Cut);
+    sale.pay(&order, "in time").await.refused(503, "unavailable");
+    let failed_ms = harness::now_ms();
+    sleep_ms(5000).await;
+    let outage_ms = harness::now_ms() - failed_ms;
+    stack.mysql_proxy.set(Mode::Pass);
+
+    let is_deferred = async || ms(&ann.poll(&order).await.expires_at()) >= ms(&order["pay_by"]) + outage_ms;
+    eventually("the hold to be deferred", is_deferred).await;
+    assert_eq!(ann.poll(&order).await.expect(200), order);
+    bob.try_to_buy().await.refused(409, "all_held");
+    let paid = sale.pay(&order, "in time").insist().await;
+    assert_eq!((&paid.json["status"], paid.expires_at()), (&json!("paid"), Value::Null));
+    assert_eq!(sale.audited_units().await, [0, 0, 1]);
 }

@@ -1,6 +1,6 @@
 //! Each way to run Redis, on real servers.
 
-use std::{cell::Cell, fs};
+use std::fs;
 
 use harness::{
     free_port,
@@ -11,37 +11,7 @@ use harness::{
     redis_server, scratch,
 };
 
-use crate::prelude::*;
-
-/// A crowd buys all the stock while `upheaval` runs. Every order that was seen confirmed must stay.
-async fn sell_through(sale: &Sale, upheaval: impl Future<Output = ()>) {
-    let (is_over, next) = (Cell::new(false), Cell::new(0));
-    let rush = crowd(8, async |_| {
-        let mut confirmed = Vec::new();
-        while !is_over.get() {
-            let buyer = sale.buyer(next.replace(next.get() + 1));
-            let claim = buyer.try_to_buy().await;
-            sleep_ms(50).await;
-            if is_win(&claim) {
-                confirmed.extend(
-                    Some(buyer.poll(&claim.json).insist().await.json).filter(|order| order["status"] == "confirmed"),
-                );
-            }
-        }
-        confirmed
-    });
-    let upheaval = async {
-        eventually("some orders", async || sale.available().await < 99_950).await;
-        upheaval.await;
-        sale.buyer("afterwards").win_one().await;
-        is_over.set(true);
-    };
-    let seen = join(rush, upheaval).await.0.concat();
-    let [available, held, _] = sale.audited_units().await;
-    let orders = sale.orders().await;
-    assert!(seen.iter().all(|order| orders.contains(order)));
-    assert_eq!((available + held, distinct(&orders, "buyer") as i64), (100_000, held));
-}
+use crate::{failovers::sell_through, prelude::*};
 
 async fn on_single(prepare: impl AsyncFnOnce(&mut Node, &std::path::Path)) -> Plan {
     let folder = scratch().unwrap();

@@ -62,7 +62,7 @@ pub async fn purchase(request: &Request, choice: Choice) -> Result<Reply<OrderVi
     let token = Token::parse(&request.id).ok_or(Code::InvalidToken)?;
     let claim = choice.claim(token.order_id(&request.sale, buyer), buyer.into())?;
     let Purchased { order, is_new, wait_ms } =
-        request.gate().purchase(Purchase { claim, token, address: request.address().await? }).await?;
+        request.gate().purchase(Purchase { claim, token, address: request.address() }).await?;
     if wait_ms > 0 {
         request.engine.host.sleep(wait_ms).await;
     }

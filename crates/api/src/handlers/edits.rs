@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use domain::{
-    problem::{Problem, Result},
+    problem::{Code, Problem, Result},
     sale::Settings,
 };
 use gate::{Caller, Snapshot};
@@ -45,12 +45,16 @@ pub async fn delete(request: &Request, RemovalQuery { force }: RemovalQuery) -> 
     removal::remove(request.engine, &request.sale, force, is_meant).await.map(|()| Reply::empty(204))
 }
 
-fn replacing(settings: Settings, claimed: HashSet<String>) -> Operations {
+fn replacing(settings: Settings, claimed: Result<HashSet<String>>) -> Operations {
     Operations { edit: Some(Edit { settings, claimed }), ..Operations::default() }
 }
 
-async fn claimed_skus(request: &Request) -> HashSet<String> {
-    request.gate().snapshot(Caller::Operator).await.map_or_default(Snapshot::claimed_skus)
+async fn claimed_skus(request: &Request) -> Result<HashSet<String>> {
+    match request.gate().snapshot(Caller::Operator).await {
+        // There is no gate.
+        Err(problem) if matches!(problem.code, Code::SaleNotFound | Code::Recovering) => Ok(HashSet::new()),
+        snapshot => snapshot.map(Snapshot::claimed_skus),
+    }
 }
 
 /// `plan` gets the settings as they stand under the lock. With `if_new`, a sale that does not exist is created.

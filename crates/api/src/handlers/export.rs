@@ -6,7 +6,7 @@ use domain::{money, order::Order, problem::Result, time::Time};
 use futures::{StreamExt, TryStreamExt, stream};
 use ledger::{
     orders::{self, Filter},
-    sales,
+    sales::{self, Sale},
 };
 use work::Engine;
 
@@ -18,15 +18,14 @@ const HEADING: &str = "\u{feff}id,sale,title,buyer,sku,item,quantity,amount_mino
 
 struct Export {
     engine: &'static Engine,
-    sale: String,
-    title: String,
+    sale: Sale,
     item_names: HashMap<String, String>,
 }
 
 pub async fn csv<Json>(request: &Request, filter: Filter) -> Result<Reply<Json>> {
     let sale = request.engine.ledger.session(async |db| sales::find(db, &request.sale).await).await?;
-    let item_names = sale.settings.items.into_iter().map(|item| (item.sku, item.name)).collect();
-    let export = Rc::new(Export { engine: request.engine, sale: sale.id, title: sale.settings.title, item_names });
+    let item_names = sale.settings.items.iter().map(|item| (item.sku.clone(), item.name.clone())).collect();
+    let export = Rc::new(Export { engine: request.engine, sale, item_names });
     let pages = stream::try_unfold(filter, move |filter| export.clone().page(filter));
     let host = request.engine.host;
     let pages = pages.inspect_err(|problem| host.log_failure("export", problem));
@@ -52,8 +51,8 @@ impl Export {
         for order in orders {
             let cells: [&str; 16] = [
                 &order.id,
-                &self.sale,
-                &self.title,
+                &self.sale.id,
+                &self.sale.settings.title,
                 &order.buyer,
                 &order.sku,
                 self.item_names.get(&order.sku).map_or("", String::as_str),

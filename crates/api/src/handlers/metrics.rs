@@ -53,7 +53,7 @@ async fn from_redis(engine: &Engine, registry: &mut Registry) -> Result<()> {
     let backlog = gauges(registry, "backlog_claims", "Claims that wait for the ledger");
     let age = gauges(registry, "backlog_age_seconds", "How long the oldest of them has waited");
     let recovering = gauges(registry, "recovering", "Whether the sale's gate is being restored");
-    let (_, sales) = engine.gates.catalogue.ids(false, "", None).await?;
+    let sales = engine.gates.catalogue.contents().await?.sales;
     let snapshots = join_all(sales.iter().map(|sale| engine.gates.of(sale).snapshot(Caller::Operator))).await;
     let mut outcome = Ok(());
     for (sale, snapshot) in sales.iter().zip(snapshots) {

@@ -56,9 +56,9 @@ pub async fn list(request: &Request, query: OrderQuery) -> Result<Reply<Page<Ord
         return export::csv(request, filter).await;
     }
     let rows = request.engine.ledger.session(async |db| {
-        sales::find(db, &request.sale).await?;
+        let sale = sales::find(db, &request.sale).await?;
         db.allow_scans();
-        orders::list(db, &request.sale, &filter, limit + 1).await
+        orders::list(db, &sale, &filter, limit + 1).await
     });
     let page = Page::of(rows.await?, limit, |order| filter.cursor(order).to_string());
     Ok(Reply::json(200, &page.map(|order| order.view(&request.sale))))
@@ -66,8 +66,8 @@ pub async fn list(request: &Request, query: OrderQuery) -> Result<Reply<Page<Ord
 
 pub async fn show(request: &Request) -> Result<Reply<OrderView>> {
     let row = request.engine.ledger.session(async |db| {
-        sales::find(db, &request.sale).await?;
-        Ok(orders::with_ids(db, &request.sale, &[request.order_id()?]).await?.pop())
+        let sale = sales::find(db, &request.sale).await?;
+        Ok(orders::with_ids(db, &sale, &[request.order_id()?]).await?.pop())
     });
     let order = match row.await? {
         Some(row) => row,

@@ -1,4 +1,4 @@
-//! What buyers read, and their cancellations. Only the cancellation of a live hold reaches MySQL.
+//! What buyers read, and their cancellations. Only a live hold's cancellation takes a query for each request.
 
 use domain::{
     jwt,
@@ -12,7 +12,7 @@ use futures::future::join_all;
 use ledger::{Action, OrderAction};
 use schemars::JsonSchema;
 use serde::Serialize;
-use work::order_actions;
+use work::{order_actions, stale_gates};
 
 use crate::{
     paging::{self, Page, PageQuery},
@@ -40,12 +40,9 @@ pub struct Guest {
 pub async fn sales(request: &Request, query: PageQuery) -> Result<Reply<Page<PublicView>>> {
     let engine = request.engine;
     let (after, limit) = (paging::cursor(query.after.as_deref(), is_sale_id)?, paging::limit(query.limit)?);
-    let (is_trusted, ids) = engine.gates.catalogue.ids(true, after, Some(limit + 1)).await?;
+    let ids = engine.gates.catalogue.listed(after, limit + 1).await?;
     engine.gates.bell.ring_if_due().await;
-    if !is_trusted {
-        return Err(Code::Recovering.into());
-    }
-    let Page { data: ids, next } = Page::of(ids, limit, String::clone);
+    let Page { data: ids, next } = Page::of(ids.ok_or(Code::Recovering)?, limit, String::clone);
     let mut data = Vec::new();
     for (id, snapshot) in ids.iter().zip(join_all(ids.iter().map(|sale| engine.gates.of(sale).public_snapshot())).await)
     {
@@ -88,7 +85,7 @@ pub async fn cancel(request: &Request) -> Result<Reply<OrderView>> {
 
 async fn own_order(request: &Request) -> Result<Order> {
     let buyer = request.buyer()?;
-    let order = request.gate().poll(request.order_id()?).await?;
+    let order = stale_gates::poll(request.engine, &request.sale, request.order_id()?).await?;
     request.engine.gates.bell.ring_if_due().await;
     order.filter(|order| order.buyer == buyer).ok_or(Code::OrderNotFound.into())
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 use work::{
     doctor::{self, Diagnosis},
-    drain, notify, sweep,
+    drain, notify, stale_gates, sweep,
 };
 
 use crate::{reply::Reply, request::Request};
@@ -34,7 +34,11 @@ pub struct Round {
 pub async fn ready(Request { engine, .. }: &Request) -> Result<Reply> {
     engine.host.secret("admin_token").await?;
     engine.host.secret("buyer_secret").await?;
-    if !engine.gates.bell.ring(None).await?.has_catalogue {
+    let readiness = engine.gates.bell.ring(None).await?;
+    if !readiness.drain_is_up {
+        stale_gates::seal_all_if_due(engine).await;
+    }
+    if !readiness.has_catalogue {
         return Err(Code::Recovering
             .because("Redis has no catalogue of sales yet. On a new database, call POST /api/admin/migrate."));
     }

@@ -1,5 +1,6 @@
 #!lua flags=allow-oom
--- Args: changes (pairs of a sale and "listed", "unlisted" or "gone"), is_whole (if it now has every sale)
+-- Args: changes (pairs of a sale and "listed", "unlisted" or "gone"), and the mark that contents.lua gave, if
+--   the catalogue now has every sale
 local function place(set, sale, belongs)
   if belongs then
     redis.call("ZADD", set, 0, sale)
@@ -13,7 +14,8 @@ for _, change in ipairs(args.changes) do
   place(key.sales, sale, listing ~= "gone")
   place(key.listed, sale, listing == "listed")
 end
-if args.is_whole then
-  redis.call("SET", key.replid, replid)
+if args.mark and redis.call("GET", key.mark) == args.mark then
+  redis.call("DEL", key.mark)
+  redis.call("SET", key.replid, string.sub(args.mark, 1, #replid))
 end
 return reply("ok")

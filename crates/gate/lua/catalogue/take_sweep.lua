@@ -1,4 +1,6 @@
 #!lua flags=allow-oom
--- For hosts without workers: lets one caller a second do the drain's sweep.
+-- Where no drain runs: lets one caller a second look at every sale.
 -- Reply: whether that is this caller
-return reply("ok", redis.call("SET", key.drain, 1, "NX", "PX", 1000) ~= false)
+local timers = require("timers")
+
+return reply("ok", timers.start(key.swept, 1000))

@@ -18,6 +18,7 @@ function buyers.read(ids)
   return copies
 end
 
+-- Gives how many were new.
 function buyers.save(copies)
   local fields, last = {}, 0
   for id, buyer in pairs(copies) do
@@ -27,7 +28,7 @@ function buyers.save(copies)
       fields[last] = cmsgpack.pack(FORM, buyer.pending, buyer.kept, buyer.lapsed, buyer.last_ms, buyer.newest)
     end
   end
-  hashes.set(key.buyers, fields)
+  return hashes.set(key.buyers, fields)
 end
 
 return buyers

@@ -19,7 +19,7 @@ end
 -- `records` alternates the ids and the records of the orders that were counted.
 function counts.save(gate, buyers_by_id, records)
   gate.orders = gate.orders + hashes.set(key.orders, records)
-  buyers.save(buyers_by_id)
+  gate.buyers = gate.buyers + buyers.save(buyers_by_id)
   items.save(gate)
 end
 

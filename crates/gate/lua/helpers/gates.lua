@@ -7,7 +7,8 @@ local gates = {}
 function gates.read()
   -- stylua: ignore
   local fields = redis.call(
-    "HMGET", key.gate, "phase", "replid", "epoch", "version", "rules", "key", "left", "pending", "held", "orders"
+    "HMGET", key.gate, "phase", "replid", "epoch", "version", "rules", "key", "left", "pending", "held", "orders",
+    "buyers", "deferred_ms"
   )
   local form, phase = FORM, "missing"
   if fields[1] then
@@ -17,9 +18,10 @@ function gates.read()
   if form > FORM then
     forms.expect(form)
   end
+  local is_known = phase == "open" or phase == "loading" or phase == "sealed" or phase == "missing"
   return {
     form = form,
-    phase = form == FORM and phase or "condemned",
+    phase = form == FORM and is_known and phase or "condemned",
     -- Another replication id means that Redis may have gone back in time.
     trust = (not fields[2] or fields[2] == replid) and "ok" or "foreign",
     epoch = tonumber(fields[3]) or 0,
@@ -30,6 +32,8 @@ function gates.read()
     pending = tonumber(fields[8]) or 0,
     held = tonumber(fields[9]) or 0,
     orders = tonumber(fields[10]) or 0,
+    buyers = tonumber(fields[11]) or 0,
+    deferred_ms = tonumber(fields[12]) or 0,
   }
 end
 

@@ -27,7 +27,7 @@ end
 
 -- Writes the gate's totals too, which move with the items.
 function items.save(gate)
-  local fields = { "orders", gate.orders }
+  local fields = { "orders", gate.orders, "buyers", gate.buyers }
   for sku, before in pairs(counts_before) do
     local item = copies[sku]
     gate.left = gate.left + items.available(item) - before.left

@@ -9,10 +9,11 @@ function orders.head(record)
   return previous, standing, quantity, sku
 end
 
-local details = { b = "", p = 0, c = "", t = 0 }
+local details = { b = "", p = 0, c = "", t = 0, g = 0 }
 
-function orders.pending(previous, quantity, sku, buyer_id, price, currency, created_ms)
-  details.b, details.p, details.c, details.t = buyer_id, price, currency, created_ms
+function orders.pending(gate, previous, quantity, sku, buyer_id, price, created_ms)
+  details.b, details.p, details.t = buyer_id, price, created_ms
+  details.c, details.g = gate.rules.currency, gate.version
   return cmsgpack.pack(FORM, previous, "pending", quantity, sku, details)
 end
 

@@ -1,8 +1,8 @@
 #!lua flags=allow-oom
 -- Copies the ledger's changes between two versions. Counts move by the difference from the gate's own record of each
 -- order, so a row may come twice.
--- Args: epoch, from_version, to_version, opens, the lists ids and buyers of the orders, entrants (pairs of buyer and
---   entrant), and optionally line (JSON) and edit, with settings (JSON), rules and offers by sku.
+-- Args: epoch, from_version, to_version, deferred_ms, opens, the lists ids and buyers of the orders, entrants (pairs of
+--   buyer and entrant), and optionally line (JSON) and edit, with settings (JSON), rules and offers by sku.
 --   The orders' records follow in ARGV, since cmsgpack reads no binary values.
 -- Reply: whether the changes were copied
 local buyers = require("buyers")
@@ -53,17 +53,14 @@ end
 local line_fields = {}
 for _, pair in ipairs(args.entrants) do
   entrants.write(line_fields, pair[1], pair[2])
-  if pair[2].number == 0 then
-    redis.call("HSET", key.gate, "has_entrants", 1)
-  end
 end
-hashes.set(key.line, line_fields)
+entrants.save(line_fields)
 if args.line then
   redis.call("HSET", key.gate, "line", args.line)
 end
 
 counts.save(gate, buyers_by_id, records)
-redis.call("HSET", key.gate, "version", args.to_version)
+redis.call("HSET", key.gate, "version", args.to_version, "deferred_ms", args.deferred_ms)
 if args.opens then
   gates.set_phase(FORM, "open")
 end

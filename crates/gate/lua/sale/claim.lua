@@ -2,7 +2,8 @@
 -- Args: caller, and the lists ids, buyers, skus ("" for the only one), quantities and maybe amounts (-1 for any). Buyers
 --   send the token_key that their tags were checked with, and the lists expiries (-1 for a wrong tag) and, if it is
 --   needed, addresses.
--- Reply: token_terms, if the caller must ask again with those. Or else rings, and the lists outcomes, texts and numbers:
+-- Reply: token_terms, if the caller must ask again with those. Or else rings, deferred_ms if it matters, and the lists
+--   outcomes, texts and numbers:
 --   accepted, replay: the order and the ms to wait | a shortage: the sku and what is available | a limit: "" and ms
 --   | price_changed: the sku and the amount
 local bell = require("bell")
@@ -36,7 +37,7 @@ local accepted, records = {}, {}
 
 local function accept(id, buyer_id, sku, quantity, price)
   local buyer, last = buyers_by_id[buyer_id], #records
-  local record = orders.pending(buyer.newest, quantity, sku, buyer_id, price, rules.currency, now_ms)
+  local record = orders.pending(gate, buyer.newest, quantity, sku, buyer_id, price, now_ms)
   counts.add(buyer, 1, "pending", quantity, sku)
   buyer.newest, buyer.last_ms = id, now_ms
   accepted[id], records[last + 1], records[last + 2] = record, id, record
@@ -111,4 +112,5 @@ for outcome, count in pairs(tally) do
   redis.pcall("HINCRBY", key.gate, "count:" .. outcome, count)
 end
 local rings = #records > 0 and bell.is_due(now_ms)
-return reply("ok", { rings = rings, outcomes = outcomes, texts = texts, numbers = numbers })
+local deferred_ms = tally.replay and gate.deferred_ms
+return reply("ok", { rings = rings, deferred_ms = deferred_ms, outcomes = outcomes, texts = texts, numbers = numbers })

@@ -6,7 +6,7 @@ local bell = require("bell")
 local clock = require("clock")
 local entrants = require("entrants")
 local gates = require("gates")
-local hashes = require("hashes")
+local losses = require("losses")
 local refusals = require("refusals")
 
 local gate = gates.read()
@@ -18,6 +18,7 @@ end
 local rules, now_ms = gate.rules, clock.now_ms()
 local is_closed = now_ms >= (rules.closes_at_start and rules.starts_ms or rules.ends_ms)
 local places, has_unsecured = {}, false
+losses.expect_none(gate)
 
 local function send_to_ledger(buyer, ticket)
   local record = cmsgpack.pack(FORM, { ticket = ticket, joined_ms = now_ms })
@@ -30,7 +31,7 @@ for index, visitor in ipairs(args.visitors) do
   if outcome == "joined" then
     entrant = { ticket = visitor.ticket }
     send_to_ledger(buyer, entrant.ticket)
-    hashes.set(key.line, entrants.write({}, buyer, entrant))
+    entrants.save(entrants.write({}, buyer, entrant))
   elseif entrant and not entrant.number and redis.call("XLEN", key.claims) == 0 then
     -- The stream was lost without the entry.
     send_to_ledger(buyer, entrant.ticket)

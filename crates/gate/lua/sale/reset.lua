@@ -9,8 +9,8 @@ if (gate.phase ~= "sealed" and gate.phase ~= "condemned") or gate.epoch >= args.
 end
 
 if gate.phase == "condemned" or gate.epoch ~= args.epoch or gate.version > args.version then
-  redis.call("UNLINK", key.orders, key.buyers, key.claims, key.line)
-  redis.call("HDEL", key.gate, "version", "orders", "left", "pending", "held", "has_entrants")
+  redis.call("UNLINK", key.orders, key.buyers, key.claims, key.line, key.rates)
+  redis.call("HDEL", key.gate, "version", "orders", "buyers", "line_fields", "left", "pending", "held", "has_entrants")
   for _, field in ipairs(redis.call("HKEYS", key.gate)) do
     if string.find(field, "^item:") or (field == "rules" and not gate.rules) then
       redis.call("HDEL", key.gate, field)

@@ -1,7 +1,8 @@
 -- One moment's picture of the sale.
 -- Args: caller
 -- Reply, if the settings are known: state ("open", "recovering" or a refusal), now_ms, settings (JSON), orders, backlog,
---   the ids of the oldest and newest messages, items (pairs of sku and record), outcomes (pairs of name and count)
+--   the ids of the oldest and newest messages, items (pairs of sku and record), outcomes (pairs of name and count),
+--   and for an operator books
 local clock = require("clock")
 local gates = require("gates")
 local refusals = require("refusals")
@@ -27,13 +28,22 @@ local snapshot = {
   items = {},
   outcomes = {},
 }
+if args.caller == "operator" then
+  snapshot.books = {
+    epoch = gate.epoch,
+    version = gate.version,
+    deferred_ms = gate.deferred_ms,
+    totals = { gate.left, gate.pending, gate.held },
+    rules = gate.rules,
+  }
+end
 local fields = redis.call("HGETALL", key.gate)
 for index = 1, #fields, 2 do
   local kind, name = string.match(fields[index], "^(%l*):?(.*)$")
   if kind == "item" and not is_earlier then
     table.insert(snapshot.items, { name, fields[index + 1] })
   elseif kind == "count" then
-    table.insert(snapshot.outcomes, { name, tonumber(fields[index + 1]) })
+    table.insert(snapshot.outcomes, { name, math.floor(tonumber(fields[index + 1]) or 0) })
   elseif kind == "settings" then
     snapshot.settings = fields[index + 1]
   end

@@ -37,10 +37,10 @@ pub async fn orders(engine: &Engine, sale: &Sale, rows: &[Order]) -> Result<Vec<
     let ids: Vec<&str> = rows.iter().map(|row| row.id.as_str()).collect();
     let copies = engine.gates.of(&sale.id).orders(Caller::Operator, &ids).await?;
     let judge = |(row, copy): (&Order, Option<Order>)| {
-        let detail = match copy.map(|copy| Order { sequence: row.sequence, hold_ends_ms: row.hold_ends_ms, ..copy }) {
+        let detail = match copy.map(|copy| Order { sequence: row.sequence, ..copy }) {
             Some(copy) if copy == *row => return None,
             Some(_) => "The gate's copy of this order differs from its row.",
-            None => "The gate lacks this order.",
+            None => "The gate lacks this order, or cannot read it.",
         };
         Some(Kind::GateOrder.found(detail).order(&row.id).buyer(&row.buyer))
     };

@@ -19,6 +19,8 @@ pub enum Kind {
     RowsMissing,
     /// An item's counts in the gate disagree with the records.
     GateCount,
+    /// The gate has another price or other settings than the ledger.
+    GateTerms,
     /// The gate lacks an order, or has it otherwise than the ledger.
     GateOrder,
     /// The gate's count for a buyer disagrees with that buyer's orders.
@@ -30,7 +32,7 @@ pub enum Kind {
 #[derive(Serialize, JsonSchema)]
 pub struct Finding {
     kind: Kind,
-    detail: String,
+    pub detail: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     sku: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

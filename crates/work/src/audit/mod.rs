@@ -3,6 +3,7 @@
 //! Long scans run with no lock and yield only suspects. Verdicts are given under the sale's lock, with the gate level
 //! with the ledger, so a sale in full swing raises no false alarm.
 
+pub(crate) mod books;
 mod compare;
 mod finding;
 mod pending;
@@ -66,7 +67,8 @@ pub async fn audit(engine: &Engine, sale: &str) -> Result<Audit> {
             let ledger_units = sales::units(db, sale).await?;
             let units = judge_gate(engine, &locked, ledger_units, &mut problems).await?;
             for ids in suspects.orders.chunks(PAGE as usize) {
-                let rows = orders::with_ids(db, sale, &ids.iter().map(String::as_str).collect::<Vec<_>>()).await?;
+                let rows =
+                    orders::with_ids(db, &locked.sale, &ids.iter().map(String::as_str).collect::<Vec<_>>()).await?;
                 problems.extend(compare::orders(engine, &locked.sale, &rows).await?);
             }
             for buyers in suspects.buyers.chunks(PAGE as usize) {
@@ -84,7 +86,7 @@ async fn find_suspects(engine: &Engine, db: &Session, sale: &Sale, problems: &mu
     let (mut suspects, mut filter) = (Suspects::default(), Filter::default());
     // Rows that come later are left to the counts, or a busy sale's audit would never end.
     while filter.after.unwrap_or(0) < sale.order_count && suspects.orders.len() < MAX_SUSPECTS {
-        let rows = orders::list(db, &sale.id, &filter, PAGE).await?;
+        let rows = orders::list(db, sale, &filter, PAGE).await?;
         let (first, last) = (filter.after.unwrap_or(0), rows.last().map_or(sale.order_count, |last| last.sequence));
         if last - first != rows.len() as i64 {
             let detail = format!("Of the order rows numbered {} to {last}, only {} exist.", first + 1, rows.len());
@@ -132,6 +134,7 @@ async fn judge_gate(
         return Ok(units);
     }
     let snapshot = engine.gates.of(&locked.sale.id).snapshot(Caller::Operator).await?;
+    problems.extend(books::compare(&locked.sale, &units, &snapshot));
     let claims = pending::in_stream(engine, locked, &snapshot).await?;
     if snapshot.orders != locked.sale.order_count + claims.len() as i64 {
         problems.extend(pending::strays(engine, locked, &snapshot, &claims).await?);
@@ -143,15 +146,11 @@ async fn judge_gate(
     }
     for (sku, units) in &mut units {
         *units = Units::new(units.stock, claimed.get(sku.as_str()).copied().unwrap_or(0), units.held, units.sold);
-        if snapshot.units_of(sku) != *units {
-            let (gate, records) = (describe(snapshot.units_of(sku)), describe(*units));
-            problems
-                .push(Kind::GateCount.found(format!("The gate counts {gate}; the records give {records}.")).sku(sku));
+        let pending = snapshot.units_of(sku).pending;
+        if pending != units.pending {
+            let detail = format!("The gate counts {pending} pending; its claims give {}.", units.pending);
+            problems.push(Kind::GateCount.found(detail).sku(sku));
         }
     }
     Ok(units)
-}
-
-fn describe(Units { stock, pending, held, sold, .. }: Units) -> String {
-    format!("{pending} pending, {held} held and {sold} sold of {stock}")
 }

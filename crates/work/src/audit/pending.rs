@@ -54,7 +54,7 @@ pub async fn strays(
         copies.retain(|copy| copy.created_ms < snapshot.now_ms && !claims.contains_key(&copy.id));
         let ids: Vec<&str> = copies.iter().map(|copy| copy.id.as_str()).collect();
         let rows: HashSet<_> =
-            orders::with_ids(locked.db, gate.sale, &ids).await?.into_iter().map(|row| row.id).collect();
+            orders::with_ids(locked.db, &locked.sale, &ids).await?.into_iter().map(|row| row.id).collect();
         for stray in copies.iter().filter(|copy| !rows.contains(&copy.id)) {
             let detail = "The gate has this order, but the ledger has no row and the stream no claim for it.";
             findings.push(Kind::StrayOrder.found(detail).order(&stray.id).buyer(&stray.buyer));

@@ -1,8 +1,9 @@
 //! Checks on Redis and MySQL.
 
-use domain::problem::{Problem, Result};
+use domain::problem::{Code, Problem, Result};
+use futures::future::join_all;
 use gate::Readiness;
-use ledger::{Session, parked, schema};
+use ledger::{Session, parked, sales, schema};
 
 use super::check::Check;
 use crate::engine::Engine;
@@ -23,7 +24,8 @@ pub async fn mysql(engine: &Engine) -> Vec<Check> {
 
 fn unreachable(engine: &Engine, name: &'static str, problem: &Problem, fix: &str) -> Check {
     engine.host.log("error", "failure", serde_json::json!({"during": "doctor", "cause": problem.facts.cause}));
-    Check::new(name, false, "It cannot be reached or used.", fix)
+    let is_explained = problem.detail != Problem::from(Code::Unavailable).detail;
+    Check::new(name, false, if is_explained { &problem.detail } else { "It cannot be reached or used." }, fix)
 }
 
 async fn examine_redis(engine: &Engine) -> Result<Vec<Check>> {
@@ -89,10 +91,23 @@ async fn examine_mysql(engine: &Engine, db: &Session) -> Result<Vec<Check>> {
         return Ok(checks);
     }
     checks.push(Check::new("migrations", true, format!("The schema is at version {}.", schema::LATEST), ""));
+    checks.push(one_master(engine, db).await?);
     let parked = parked::count(db).await?;
     let fix = "Read them in each sale's audit, then delete their rows from stampede_parked.";
     checks.push(Check::new("parked_claims", parked == 0, format!("Claims that could not be read: {parked}."), fix));
     Ok(checks)
+}
+
+/// The side that has lost a gate sees that in Redis. The other sees it ask.
+async fn one_master(engine: &Engine, db: &Session) -> Result<Check> {
+    let summaries = sales::summaries(db).await?;
+    let is_split = async |sale: &sales::Summary| {
+        sale.is_contested
+            || engine.gates.of(&sale.id).inspect(0, None).await.is_ok_and(|gate| gate.is_superseded(sale.epoch))
+    };
+    let split = join_all(summaries.iter().map(is_split)).await.into_iter().filter(|is_split| *is_split).count();
+    let fix = "Two Redis servers act as master. Make one a replica of the other, and give every process one redis_url.";
+    Ok(Check::new("one_redis_master", split == 0, format!("Sales with a gate on two servers: {split}."), fix))
 }
 
 /// How far a store's clock was from any moment between the question and now.

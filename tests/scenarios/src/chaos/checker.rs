@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use harness::api::steady_json;
+
 use super::{
     faults::Harm,
     history::{Ask, Exchange, History},
@@ -15,7 +17,7 @@ pub struct Ledger {
     /// Ticket and number, by buyer.
     entrants: HashMap<String, Vec<String>>,
     stock: i64,
-    refunded_payments: HashSet<String>,
+    pub refunded_payments: HashSet<String>,
     /// Every event, oldest first.
     events: Vec<Value>,
 }
@@ -32,12 +34,12 @@ impl Ledger {
             refunded_payments: column("SELECT payment_id FROM stampede_refunds").await.collect(),
             events: column("SELECT body FROM stampede_events ORDER BY number")
                 .await
-                .map(|body| body.parse().unwrap())
+                .map(|body| steady_json(body.as_bytes()))
                 .collect(),
         }
     }
 
-    fn changes(&self) -> impl Iterator<Item = (i64, &Value)> {
+    pub fn changes(&self) -> impl Iterator<Item = (i64, &Value)> {
         self.events
             .iter()
             .filter(|event| text(&event["type"]).starts_with("order."))

@@ -26,6 +26,7 @@ impl Harm {
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
     KillHttp,
+    KillAllHttp,
     KillWorker,
     FreezeHttp,
     FreezeWorker,
@@ -61,6 +62,10 @@ const HARMLESS: [Fault; 13] = [
     Rebuild,
 ];
 
+/// Each run has one of these, for longer than a hold.
+const OUTAGES: [Fault; 3] = [CutMysql, FreezeMysql, KillAllHttp];
+const OUTAGE_TURN: usize = 2;
+
 pub async fn wreak(
     stack: &mut Stack,
     mysql: &mut MysqlServer,
@@ -71,13 +76,19 @@ pub async fn wreak(
     let mut done = Vec::new();
     for turn in 0..FAULTS_PER_RUN {
         sleep_ms(dice.random_range(200..700)).await;
+        let outages = &OUTAGES[..if stack.is_portable() { 1 } else { OUTAGES.len() }];
         let fault = match harm {
+            _ if turn == OUTAGE_TURN => *outages.choose(&mut dice).unwrap(),
             Harm::Unnoticed if turn % 3 == 0 => RollBackUnnoticed,
             Harm::Loss | Harm::Unnoticed if turn % 2 == 1 => *[FlushRedis, RollBackRedis].choose(&mut dice).unwrap(),
             _ => *HARMLESS.choose(&mut dice).unwrap(),
         };
         // Now and then a fault outlasts a lease and MySQL's patience.
-        let lasting = sleep_ms(if dice.random_ratio(1, 12) { 5500 } else { dice.random_range(100..1000) });
+        let lasting = sleep_ms(match dice.random_ratio(1, 12) {
+            true => 5500,
+            false if turn == OUTAGE_TURN => 3500,
+            false => dice.random_range(100..1000),
+        });
         inflict(fault, stack, mysql, shop, dice.random_range(0..6), lasting).await;
         done.push(fault);
     }
@@ -111,6 +122,11 @@ async fn inflict(
         }
         KillHttp | KillWorker => {
             stack.http.remove(&port);
+            stack.start_http().await.unwrap();
+        }
+        KillAllHttp => {
+            stack.http.clear();
+            lasting.await;
             stack.start_http().await.unwrap();
         }
         FreezeHttp | FreezeWorker => around(&|is_on| stack.http[&port].signal(signal(is_on)), lasting).await,

@@ -33,8 +33,18 @@ pub struct Exchange {
     pub answer: Value,
 }
 
+/// Money that the shop has taken, and reports until it has an answer.
+pub struct Payment {
+    pub id: String,
+    pub order: String,
+    pub pay_by_ms: i64,
+    pub first_reported_ms: i64,
+    pub answered_ms: i64,
+}
+
 #[derive(Default)]
 pub struct History {
+    pub payments: RefCell<Vec<Payment>>,
     pub replies: RefCell<Vec<Exchange>>,
     pub attempts: RefCell<Vec<(Ask, Request)>>,
     /// What each attempt was told when it was repeated after the chaos.

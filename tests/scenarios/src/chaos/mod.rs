@@ -6,6 +6,8 @@
 mod checker;
 mod faults;
 mod history;
+mod money;
+mod shop;
 mod workload;
 
 use std::{cell::Cell, env};
@@ -61,7 +63,9 @@ async fn run(seed: u64, mysql: &mut MysqlServer) -> String {
     .await;
 
     let ledger = checker::Ledger::read(&stack).await;
-    let breaches = checker::check(&ledger, &history, &shop, harm, sale.available().await);
+    let mut breaches = checker::check(&ledger, &history, &shop, harm, sale.available().await);
+    breaches.extend(money::check(&ledger, &history));
     assert!(breaches.is_empty(), "seed {seed} broke a promise under {faults:?}:\n{}", breaches.join("\n"));
-    format!("{} replies, {} orders, {faults:?}", history.replies.borrow().len(), ledger.orders.len())
+    let (replies, orders) = (history.replies.borrow().len(), ledger.orders.len());
+    format!("{replies} replies, {orders} orders, {}, {faults:?}", money::summary(&ledger, &history))
 }

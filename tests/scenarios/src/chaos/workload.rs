@@ -4,19 +4,22 @@ use std::cell::Cell;
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
-use super::history::{Ask, History, answer_in};
+use super::{
+    history::{Ask, History, answer_in},
+    shop,
+};
 use crate::prelude::*;
 
 pub const LIMIT: i64 = 3;
 const FIRST_STOCK: i64 = 20;
-const ACTORS: usize = 16;
-const BUYERS: usize = 60;
+const ACTORS: usize = 24;
+const BUYERS: usize = 120;
 
 pub fn settings(has_line: bool) -> Value {
     json!({
         "line": has_line.then(|| json!({"turn_seconds": 1})),
         "items": [item("a", FIRST_STOCK), item("b", FIRST_STOCK)], "per_buyer_limit": LIMIT,
-        "hold_seconds": 1, "grace_seconds": 0, "limits": {"repeat_seconds": 0, "lapsed_holds": null},
+        "hold_seconds": 3, "grace_seconds": 0, "limits": {"repeat_seconds": 0, "lapsed_holds": null},
     })
 }
 
@@ -68,6 +71,13 @@ async fn visit(sale: &Sale, history: &History, dice: &mut StdRng) {
     let Some(order) = claim["id"].as_str().map(String::from) else { return };
 
     let (poll, cancel) = (Ask::Poll { order: order.clone() }, Ask::Cancel { order: order.clone() });
+    if dice.random() {
+        sleep_ms(100).await;
+        let seen = history.send(&poll, &buyer.poll(&claim)).await;
+        if seen["status"] == "confirmed" {
+            shop::take_payment(sale, history, &seen, dice).await;
+        }
+    }
     for _ in 0..dice.random_range(2..7) {
         sleep_ms(dice.random_range(10..250)).await;
         let payment = format!("{order}-{}", dice.random_range(0..2));

@@ -1,6 +1,6 @@
 //! The ledger on a real MySQL with no Spin between, so that a test can choose its migrations and where they break.
 
-use std::cell::Cell;
+use std::{cell::Cell, sync::LazyLock, time::Instant};
 
 use anyhow::{Result, anyhow, ensure};
 use async_trait::async_trait;
@@ -46,6 +46,11 @@ impl Platform for Native {
 
     fn now_ms(&self) -> i64 {
         harness::now_ms()
+    }
+
+    fn monotonic_ns(&self) -> u64 {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        START.elapsed().as_nanos() as u64
     }
 
     fn random(&self) -> u64 {
