@@ -19,6 +19,7 @@
 const REQUEST_DEADLINE_MS = 20_000;
 const MAX_TRIES = 12;
 const SIGN_IN_KEY = "stampede.sign_in";
+const SIGN_IN_LIFE_MS = 3_600_000;
 
 export class Problem extends Error {
   /**
@@ -58,9 +59,15 @@ export const backOffMs = (tries) => Math.min(250 * 1.6 ** tries, 8000);
 /** `randomUUID` exists only on HTTPS and localhost. */
 export const randomId = () => crypto.getRandomValues(new BigUint64Array(2)).join("-");
 
+/** The nonce of a sign-in that this browser has begun lately. It starts with its time. */
+function openSignIn() {
+  const nonce = localStorage.getItem(SIGN_IN_KEY);
+  return Math.abs(Date.now() - Number.parseInt(nonce ?? "", 10)) < SIGN_IN_LIFE_MS ? nonce : null;
+}
+
 /** Leaves for the shop's sign-in, with a `return_to` that only this browser can know. @param {string} signInUrl */
 export function beginSignIn(signInUrl) {
-  const nonce = localStorage.getItem(SIGN_IN_KEY) ?? randomId();
+  const nonce = openSignIn() ?? `${Date.now()}-${randomId()}`;
   localStorage.setItem(SIGN_IN_KEY, nonce);
   const [destination, page] = [new URL(signInUrl), new URL(location.href)];
   page.hash = "";
@@ -76,11 +83,11 @@ export function beginSignIn(signInUrl) {
 export function takeJwtFromFragment() {
   const page = new URL(location.href);
   const [jwt, nonce] = [new URLSearchParams(page.hash.slice(1)).get("jwt"), page.searchParams.get("sign_in")];
-  if (jwt === null) return null;
-  page.hash = "";
+  if (jwt === null && nonce === null) return null;
+  if (jwt !== null) page.hash = "";
   page.searchParams.delete("sign_in");
   history.replaceState(null, "", page);
-  if (!nonce || nonce !== localStorage.getItem(SIGN_IN_KEY)) return null;
+  if (!nonce || nonce !== openSignIn()) return null;
   localStorage.removeItem(SIGN_IN_KEY);
   return jwt;
 }
@@ -140,7 +147,7 @@ export class Stampede {
     const reply = await fetch(this.origin + path, { method, headers, signal, body: JSON.stringify(body) }).catch(
       () => null,
     );
-    const json = await reply?.json().catch(() => null);
+    const json = reply?.status === 204 ? {} : await reply?.json().catch(() => null);
     if (!reply || !json) throw new Problem({}, 0);
     if (!reply.ok) throw new Problem(json, reply.status, 1000 * Number(reply.headers.get("retry-after")));
     return { json, headers: reply.headers };

@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use harness::{
     app::App,
     receiver::Receiver,
-    sale::{Sale, crowd as many, text},
+    sale::{Sale, crowd as many, in_seconds, text},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     background,
@@ -21,6 +21,7 @@ use crate::{
 
 const SAMPLE: usize = 20_000;
 const EXPIRIES: usize = 5000;
+const EDITS: usize = 100;
 const SECONDS_EACH: u64 = 3;
 
 pub async fn interfaces(rig: &Rig) -> Result<()> {
@@ -51,14 +52,25 @@ async fn measure(rig: &Rig, app: &Stampede, shop: &Receiver, orders: usize, sale
 
     let page = sale.admin("GET", &format!("/orders?limit=1000&after={}", orders - 1000)).await.expect(200);
     let (held, buyers) = (page["data"].as_array().cloned().unwrap_or_default(), crowd.sign_in(orders - 1000..orders));
-    let owner = |order: &serde_json::Value| bearer(&sale.buyer(text(&order["buyer"])).jwt);
-    let pay = |order: &serde_json::Value| {
+    let owner = |order: &Value| bearer(&sale.buyer(text(&order["buyer"])).jwt);
+    let pay = |order: &Value| {
         crowd.admin(
             "POST",
             &format!("/orders/{}/pay", text(&order["id"])),
             &json!({"payment_id": order["id"]}).to_string(),
         )
     };
+    let (singly, listed) = held.split_at(held.len() / 2);
+    let pay_all = |orders: &[Value]| {
+        let payments = orders.iter().map(|order| json!({"order": order["id"], "payment_id": order["id"]}));
+        crowd.admin("POST", "/payments", &json!({"payments": Vec::from_iter(payments)}).to_string())
+    };
+    let later = json!({"pay_by": in_seconds(5000.0)}).to_string();
+    let extend = |order: &Value| crowd.admin("POST", &format!("/orders/{}/extend", text(&order["id"])), &later);
+    let restock = |key: usize| {
+        crowd.admin("POST", "/restock", &json!({"sku": "42", "add": 1, "key": key.to_string()}).to_string())
+    };
+    let patch = |title: usize| crowd.admin("PATCH", "", &json!({"title": title.to_string()}).to_string());
     let wide = Load::of(SAMPLE).within(SECONDS_EACH);
     for (name, load, requests) in [
         ("Page/s", wide, vec![app.target.request("GET", "/sales/drop", "Accept-Encoding: br\r\n", "")]),
@@ -77,7 +89,11 @@ async fn measure(rig: &Rig, app: &Stampede, shop: &Receiver, orders: usize, sale
             wide.over(8),
             vec![crowd.admin("GET", &format!("/orders?after={}", orders / 2), "")],
         ),
-        ("Payment/s", Load::of(held.len()).over(32), held.iter().map(pay).collect()),
+        ("Extension/s", Load::of(held.len()).over(32), held.iter().map(extend).collect()),
+        ("Payment/s", Load::of(singly.len()).over(32), singly.iter().map(pay).collect()),
+        ("Payment, lists of 100/s", Load::of(listed.len() / 100).over(1), listed.chunks(100).map(pay_all).collect()),
+        ("Restock/s", Load::of(EDITS).over(1), (0..EDITS).map(restock).collect()),
+        ("Patch/s", Load::of(EDITS).over(1), (0..EDITS).map(patch).collect()),
         ("Purchase/s", wide, crowd.with_tokens(orders..orders + SAMPLE, MINIMAL).await?),
     ] {
         row(&[name, &whole(load.send(&app.target, &requests).await.all_ok()?.per_second())]);
@@ -87,6 +103,9 @@ async fn measure(rig: &Rig, app: &Stampede, shop: &Receiver, orders: usize, sale
     row(&["Expiry, holds/s", &whole(expiries)]);
     row(&["Webhooks/s", &whole(webhooks)]);
     sale.audited_units().await;
+    let started = Instant::now();
+    sale.admin("DELETE", "?force=true").await.expect(204);
+    row(&["Delete, s", &format!("{:.2}", started.elapsed().as_secs_f64())]);
     Ok(())
 }
 

@@ -10,7 +10,7 @@ import { auditView, deliveriesView, doctorView } from "./health.js";
 import { liveView } from "./live.js";
 import { t } from "./messages.js";
 import { ordersView, refundsView } from "./orders.js";
-import { action, alerts, attempt, badge, field, moment, pagedTable } from "./widgets.js";
+import { action, alerts, asking, attempt, badge, field, moment, pagedTable } from "./widgets.js";
 
 /** @typedef {import("./api.js").Sale} Sale */
 
@@ -49,6 +49,12 @@ async function salesView() {
   ];
 }
 
+/** @param {Sale} sale */
+function deleteButton({ id, title }) {
+  const remove = () => admin("DELETE", `/sales/${id}`).then(() => location.assign("#/sales"));
+  return asking("delete", () => h("p", {}, t("delete_sure", title)), remove);
+}
+
 /** @param {string} id @param {string} tab */
 async function saleView(id, tab) {
   const [heading, path] = [h("div", { class: "row spread" }), `/sales/${encodeURIComponent(id)}`];
@@ -71,7 +77,7 @@ async function saleView(id, tab) {
     orders: ordersView,
     refunds: refundsView,
     audit: auditView,
-    edit: saleForm,
+    edit: (sale) => h("div", { class: "stack" }, saleForm(sale), h("div", { class: "row" }, deleteButton(sale))),
   };
   const sale = await readSale(id);
   drawHeading(sale);

@@ -65,6 +65,14 @@ export const t = translator({
   export: ["Export CSV", "导出 CSV", "匯出 CSV"],
   pay: ["Mark paid", "标记已支付", "標記已付款"],
   payment_id: ["Payment id", "支付编号", "付款編號"],
+  extend: ["Give more time", "延长支付时间", "延長付款時間"],
+  more_minutes: ["Minutes to add", "增加的分钟数", "增加的分鐘數"],
+  delete: ["Delete sale", "删除活动", "刪除活動"],
+  delete_sure: [
+    "“{0}” goes for good. A sale with live or paid orders, or with refunds due, is not deleted.",
+    "“{0}”将被永久删除。如有有效订单或待退款，则不会删除。",
+    "「{0}」將被永久刪除。如有有效訂單或待退款，則不會刪除。",
+  ],
   cancel: ["Cancel order", "取消订单", "取消訂單"],
   cancel_sure: [
     "Its units go back on sale. If it was paid, a refund is due.",

@@ -31,6 +31,8 @@ export function readFractional(typed) {
  * @returns {[string, string] | Fault} the digits before and after the decimal mark
  */
 function split(typed, mayHaveThreeDecimals) {
+  // A cent sign is no unit of the field, and a raised digit would be read as a plain one.
+  if (/[¢￠\p{No}]/u.test(typed)) return "not_a_number";
   // Typeset spaces only ever group digits. A plain one may part the cells of a pasted column.
   const text = typed
     .replace(/(?<=\d)[\u00a0\u2009\u202f’](?=\d)/g, "'")

@@ -4,6 +4,7 @@ import { fill, h } from "../common/dom.js";
 import { money } from "../common/format.js";
 import { admin, download } from "./api.js";
 import { t } from "./messages.js";
+import { readNumber } from "./reading.js";
 import { action, asking, attempt, badge, field, moment, pagedTable, table } from "./widgets.js";
 
 /** @typedef {import("../client.js").Order} Order */
@@ -56,10 +57,18 @@ function cells(order, replace) {
   const [path, payment] = [`/sales/${order.sale}/orders/${order.id}`, h("input", { required: true })];
   const pay = async () => replace(await admin("POST", `${path}/pay`, { payment_id: payment.value.trim() }));
   const cancel = async () => replace(await admin("POST", `${path}/cancel`));
+  const minutes = h("input", { inputmode: "numeric", required: true });
+  const extend = async () => {
+    const from = Math.max(Date.now(), Date.parse(order.pay_by ?? ""));
+    const payBy = new Date(from + 60_000 * readNumber("pay_by", minutes.value));
+    replace(await admin("POST", `${path}/extend`, { pay_by: payBy.toJSON() }));
+  };
+  const isUnpaid = order.status === "confirmed" || (order.status === "expired" && order.reason !== "cancelled_by_operator");
   const actions = h(
     "div",
     { class: "row" },
-    order.status === "confirmed" && asking("pay", () => field(t("payment_id"), payment), pay),
+    isUnpaid && order.amount > 0 && asking("pay", () => field(t("payment_id"), payment), pay),
+    isUnpaid && order.pay_by && asking("extend", () => field(t("more_minutes"), minutes), extend),
     ["confirmed", "paid"].includes(order.status) && asking("cancel", () => h("p", {}, t("cancel_sure")), cancel),
   );
   const id = h("code", { title: order.id }, order.id.slice(0, 8));

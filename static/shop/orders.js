@@ -14,6 +14,7 @@ export function orderCard(sale, order, onCancel) {
   const payBy = order.status === "confirmed" && order.pay_by && deadline(sale, order.pay_by, order.expires_at);
   const checkout =
     order.status === "confirmed" &&
+    order.amount > 0 &&
     webUrl(sale.checkout_url?.replaceAll("{sale}", sale.id).replaceAll("{order}", order.id));
   return h(
     "article",

@@ -103,6 +103,8 @@ test("a link with someone else's JWT signs nobody in, and replaces no sign-in", 
   await button(page, "Sign in to buy").click();
   await expect(page.getByLabel("Phone")).toBeVisible();
   const ownReturn = new URL(new URL(page.url()).searchParams.get("return_to"));
+  await page.goto(ownReturn.href);
+  await expect(page).toHaveURL(STAMPEDE_URL + sale.path);
   await followLink("?sign_in=guess");
   await button(page, "Sign in to buy").click();
   await page.getByLabel("Phone").fill("ann");

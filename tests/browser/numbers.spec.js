@@ -36,6 +36,8 @@ test("a typed number is what was meant, or is refused with the reason", () => {
     "1,299,00": "ambiguous",
     0.125: "too_fine",
     "12$99": "not_a_number",
+    "99¢": "not_a_number",
+    "12⁹⁹": "not_a_number",
   });
   table((typed) => readScaled(typed, 3), { 1.299: 1299, "1,299": "ambiguous", "1,299.000": 1_299_000 });
   table(readFractional, { "0,5": 0.5, 0.001: 0.001, 1.125: 1.125, "1,500": 1500, "1.500": "ambiguous" });

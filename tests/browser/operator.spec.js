@@ -135,6 +135,29 @@ test("an order is found, paid, cancelled, refunded and exported, and the audit i
   await inspect(page, "console-doctor");
 });
 
+test("an expired order gets more time, and a sale is deleted only once nobody has anything in it", async ({ page }) => {
+  const sale = await openSale({ hold_seconds: 1, grace_seconds: 0 });
+  await sale.sellTo("ann");
+  const orders = async () => (await admin("GET", `/sales/${sale.id}/orders`)).data;
+  await expect.poll(async () => (await orders())[0]?.status).toBe("expired");
+  await signIn(page, `#/sales/${sale.id}/orders`);
+  await expect(button(page, "Mark paid")).toBeVisible();
+  await button(page, "Give more time").click();
+  await page.getByLabel("Minutes to add").fill("１０");
+  await button(page.getByRole("dialog"), "Give more time").click();
+  await expect(page.getByRole("row", { name: "ann" })).toContainText("Confirmed");
+
+  await tab(page, "Edit");
+  await button(page, "Delete sale").click();
+  await button(page.getByRole("dialog"), "Delete sale").click();
+  await expect(page.getByRole("dialog")).toContainText("The sale has");
+  await admin("POST", `/sales/${sale.id}/orders/${(await orders())[0].id}/cancel`);
+  await expect(async () => {
+    await button(page.getByRole("dialog"), "Delete sale").click();
+    await expect(page).toHaveURL(/#\/sales$/, { timeout: 1000 });
+  }).toPass();
+});
+
 test("a failed delivery is listed and sent again", async ({ page, gateway }) => {
   const sale = await openSale();
   gateway.isDown = true;

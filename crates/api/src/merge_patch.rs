@@ -18,6 +18,10 @@ pub struct SettingsPatch(Value);
 impl SettingsPatch {
     pub fn apply_to(self, settings: &Settings) -> Result<Settings> {
         let mut merged = json!(settings);
+        // A free sale need not have said how long there is to pay, so a patch that gives it a price must.
+        if settings.is_free() && settings.hold_ms().is_none() {
+            merged.as_object_mut().and_then(|fields| fields.remove("hold_seconds"));
+        }
         merge(&mut merged, self.0);
         input::json(merged.to_string().as_bytes(), &[])
     }

@@ -75,6 +75,7 @@ impl Order {
     pub fn pay(&mut self, payment: &Payment, retake: impl FnOnce(&Self) -> bool) -> Result<(), RefundReason> {
         let is_right = payment.amount == self.amount() && payment.currency == self.currency;
         match self.status {
+            Status::Expired if !self.may_return() => return Err(RefundReason::HoldEnded),
             Status::Confirmed | Status::Expired if !is_right => return Err(RefundReason::WrongAmount),
             Status::Expired if !retake(self) => {
                 self.reason = Some(Reason::PaidTooLate);
@@ -88,6 +89,10 @@ impl Order {
         self.paid_ms = Some(payment.paid_ms);
         self.payment_id = Some(payment.id.clone());
         Ok(())
+    }
+
+    fn may_return(&self) -> bool {
+        self.status == Status::Expired && self.reason != Some(Reason::CancelledByOperator)
     }
 
     /// The payment that the shop keeps for this order.
@@ -111,7 +116,7 @@ impl Order {
         match self.standing() {
             Standing::Sold => return Err(Code::Conflict.because("The order is paid or final, so it has no hold.")),
             Standing::Held => {}
-            _ if self.status != Status::Expired => return Err(Code::HoldEnded.into()),
+            _ if !self.may_return() => return Err(Code::HoldEnded.into()),
             _ => retake(self)
                 .ok_or_else(|| Code::HoldEnded.because("The hold has ended, and its units cannot be had again."))?,
         }
@@ -128,7 +133,13 @@ impl Order {
                 return Err(Code::Conflict.because("The order is paid or final, so only the shop can cancel it."));
             }
             (_, Canceller::Buyer) if self.status != Status::Cancelled => return Err(Code::HoldEnded.into()),
-            (Standing::Lapsed | Standing::Void, _) => return Ok(()),
+            (Standing::Lapsed | Standing::Void, _) => {
+                // It stays expired, but no late payment brings it back.
+                if self.may_return() {
+                    self.reason = Some(Reason::CancelledByOperator);
+                }
+                return Ok(());
+            }
         });
         self.status = Status::Cancelled;
         self.hold_ends_ms = None;
@@ -190,7 +201,8 @@ mod tests {
                     _ => {}
                 }
                 prop_assert_eq!(order.standing().keeps_units() && !before.standing().keeps_units(), were_retaken);
-                prop_assert!(before.status != Status::Cancelled || before == order);
+                let was_cancelled = before.status == Status::Cancelled || before.reason == Some(Reason::CancelledByOperator);
+                prop_assert!(!was_cancelled || before == order);
                 prop_assert_eq!(order.hold_ends_ms.is_some_and(|ends_ms| ends_ms > now_ms), order.status == Status::Confirmed);
                 prop_assert!(payments_taken <= 1);
             }

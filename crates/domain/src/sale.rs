@@ -1,6 +1,6 @@
 //! A sale's settings, as the operator writes them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -161,6 +161,15 @@ impl Settings {
         derive_id(&["settings", &serde_json::json!(self).to_string()])
     }
 
+    /// By sku.
+    pub fn prices(&self) -> HashMap<String, i64> {
+        self.items.iter().map(|item| (item.sku.clone(), item.price)).collect()
+    }
+
+    pub fn is_free(&self) -> bool {
+        self.items.iter().all(|item| item.price == 0)
+    }
+
     pub fn hold_ms(&self) -> Option<i64> {
         self.hold_seconds.flatten().map(|seconds| seconds * SECOND_MS)
     }
@@ -203,7 +212,7 @@ impl Settings {
             Some(Some(seconds)) => check::number("hold_seconds", seconds, 1..=MAX_SECONDS),
             Some(None) => Ok(()),
             None => check::that(
-                self.items.iter().all(|item| item.price == 0),
+                self.is_free(),
                 "hold_seconds",
                 "is needed when an item has a price: give the seconds to pay, or null if a confirmed order is final",
             ),

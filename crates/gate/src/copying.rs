@@ -35,11 +35,13 @@ impl Gate<'_> {
     /// Gives false if the gate is not at the update's epoch and first version.
     pub async fn apply(self, update: &Update) -> Result<bool> {
         let Update { epoch, mut from_version, deferred_ms, .. } = *update;
-        let mut rows = &update.rows[..];
+        // The edit goes first, so that a gate never has its version without its prices.
+        let (mut rows, mut edit) = (&update.rows[..], update.settings.as_ref().map(rules::edit));
         while rows.len() > ROWS_PER_CALL {
             let (part, rest) = rows.split_at(ROWS_PER_CALL);
             let to_version = part[ROWS_PER_CALL - 1].version();
-            let args = ApplyArgs { epoch, from_version, to_version, deferred_ms, ..ApplyArgs::default() };
+            let args =
+                ApplyArgs { epoch, from_version, to_version, deferred_ms, edit: edit.take(), ..ApplyArgs::default() };
             if !self.apply_part(args, part).await? {
                 return Ok(false);
             }
@@ -52,7 +54,7 @@ impl Gate<'_> {
             deferred_ms,
             opens: update.opens,
             line: update.line.as_ref().map(|line| json!(line).to_string()),
-            edit: update.settings.as_ref().map(rules::edit),
+            edit,
             ..ApplyArgs::default()
         };
         self.apply_part(last, rows).await

@@ -32,14 +32,13 @@ impl Gate<'_> {
     /// A gate that is recovering gives one too, if it still has the settings.
     pub async fn snapshot(self, caller: Caller) -> Result<Snapshot> {
         let answer = self.run(SNAPSHOT, &json!({"caller": caller})).await?;
-        let snapshot = self.intact(Snapshot::read(&answer)).await?;
-        if answer.verdict != Verdict::Ok {
-            let problem = self.refusal(answer.verdict).await;
-            if problem.code != Code::Recovering || snapshot.is_none() {
-                return Err(problem);
-            }
+        let snapshot = Snapshot::read(&answer).and_then(|snapshot| snapshot.context("the gate has no settings"));
+        if answer.verdict == Verdict::Ok {
+            return self.intact(snapshot).await;
         }
-        Ok(snapshot.context("an open gate has no settings")?)
+        // Damage is not judged here, or each reader would start a recovery over before it had mended anything.
+        let problem = self.refusal(answer.verdict).await;
+        snapshot.ok().filter(|_| problem.code == Code::Recovering).ok_or(problem)
     }
 
     /// Any buyer's order: the caller checks whose it is.

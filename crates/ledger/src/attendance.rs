@@ -12,11 +12,24 @@ use crate::{
 /// A busy sale is locked whenever the drain looks, so its own commits attend it, though not more often than this.
 const RENEWAL_MS: i64 = SILENCE_MS / 8;
 
-/// What a drain knows of outages.
+/// Who commits, and so what the commit shows of payments being taken.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Witness {
+    /// It has come the way that payments do.
+    #[default]
+    Request,
+    /// A single round of the drain, after which nobody may attend.
+    Round,
+    /// A drain whose last look went well.
+    Watch,
+    /// A drain whose last look failed.
+    FailingWatch,
+}
+
+/// What is known of outages.
 #[derive(Clone, Copy, Default)]
 pub struct Service {
-    /// Whether this drain will go on attending the sale. A single round does not.
-    pub is_watched: bool,
+    pub witness: Witness,
     /// The age of the oldest failure that no commit has heard of.
     pub failing_for_ms: Option<i64>,
     /// How long ago payments were last known to be taken.
@@ -59,10 +72,17 @@ pub(crate) fn defer_holds(change: &mut Change<'_>, service: Service) {
 pub(crate) async fn renew(change: &Change<'_>, service: Service) -> Result<()> {
     let Change { db, sale, now_ms, .. } = change;
     let gap_ms = sale.clock.attended_ms.map(|attended_ms| (now_ms - attended_ms).abs());
-    let goes_on = sale.next_expiry_ms.is_some() && (service.is_watched || gap_ms.is_some_and(|ms| ms <= SILENCE_MS));
-    if goes_on && gap_ms.is_none_or(|gap_ms| gap_ms >= RENEWAL_MS) {
-        write(db, [(&sale.id, *now_ms)]).await?;
-    } else if !goes_on && gap_ms.is_some() {
+    let is_unwatched = service.witness == Witness::Round && gap_ms > Some(SILENCE_MS);
+    let is_due = match service.witness {
+        Witness::Watch => gap_ms.is_none_or(|gap_ms| gap_ms >= RENEWAL_MS),
+        Witness::Request | Witness::Round => gap_ms >= Some(RENEWAL_MS),
+        Witness::FailingWatch => false,
+    };
+    if sale.next_expiry_ms.is_some() && !is_unwatched {
+        if is_due {
+            write(db, [(&sale.id, *now_ms)]).await?;
+        }
+    } else if gap_ms.is_some() {
         db.execute("DELETE FROM stampede_attendance WHERE sale = ?", values![&sale.id]).await?;
     }
     Ok(())

@@ -140,9 +140,9 @@ impl<'a> Change<'a> {
         let Self { db, sale, .. } = self;
         if self.is_edited {
             let is_listed = i64::from(sale.settings.access == Access::Public);
-            let parameters =
-                values![serde_json::json!(sale.settings).to_string(), is_listed, sale.edited_version, &sale.id];
-            let statement = "UPDATE stampede_sales SET settings = ?, is_listed = ?, edited_version = ? WHERE id = ?";
+            let settings = serde_json::json!(sale.settings).to_string();
+            let parameters = values![settings, is_listed, sale.edited_version, sale.priced_version, &sale.id];
+            let statement = "UPDATE stampede_sales SET settings = ?, is_listed = ?, edited_version = ?, priced_version = ? WHERE id = ?";
             db.execute(statement, parameters).await?;
         }
         db.execute(

@@ -23,7 +23,7 @@ pub async fn record(change: &mut Change<'_>, claims: Vec<Order>) -> Result<()> {
     if change.sale.line.is_some() {
         entrants::end_turns(change.db, &change.sale.id, claims.iter().map(|claim| &claim.buyer)).await?;
     }
-    let prices = change.sale.settings.items.iter().map(|item| (item.sku.clone(), item.price)).collect();
+    let prices = change.sale.settings.prices();
     for mut claim in claims.into_iter().filter(|claim| seen.insert(claim.id.clone())) {
         match check_price(change, &prices, &claim).and_then(|()| guard.admit(&claim)) {
             Ok(()) => claim.confirm(&change.sale.settings, change.now_ms),
@@ -34,9 +34,9 @@ pub async fn record(change: &mut Change<'_>, claims: Vec<Order>) -> Result<()> {
     Ok(())
 }
 
-/// A claim from before the last edit keeps the price that its buyer was given, though not another currency.
+/// A claim from before the last change of a price keeps the one that its buyer was given, though not another currency.
 fn check_price(Change { sale, .. }: &Change<'_>, prices: &HashMap<String, i64>, claim: &Order) -> Result<(), Reason> {
-    let has_its_price = claim.priced_at_version < sale.edited_version
+    let has_its_price = claim.priced_at_version < sale.priced_version
         || prices.get(&claim.sku).is_none_or(|price| *price == claim.price);
     // Release 0.1.0 did not say when it priced a claim.
     let is_right = claim.priced_at_version == 0 || (has_its_price && claim.currency == sale.settings.currency);

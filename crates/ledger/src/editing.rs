@@ -59,8 +59,11 @@ pub async fn edit(change: &mut Change<'_>, Edit { mut settings, claimed }: Edit)
 
     adjust_line(change, &settings)?;
     change.sale.retire_ms = Some(settings.ends_at.0.max(change.now_ms) + GATE_LIFE_MS);
-    change.sale.settings = settings;
     change.sale.version += 1;
+    if settings.prices() != change.sale.settings.prices() {
+        change.sale.priced_version = change.sale.version;
+    }
+    change.sale.settings = settings;
     change.sale.edited_version = change.sale.version;
     change.is_edited = true;
     Ok(())

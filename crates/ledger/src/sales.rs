@@ -16,8 +16,8 @@ use crate::{
     sql,
 };
 
-const COLUMNS: &str = "id, settings, version, edited_version, epoch, contested_ms, order_count, next_expiry_ms, \
-                       (SELECT attended_ms FROM stampede_attendance WHERE sale = stampede_sales.id), deferred_ms, \
+const COLUMNS: &str = "id, settings, version, edited_version, priced_version, epoch, contested_ms, order_count, \
+                       next_expiry_ms, (SELECT attended_ms FROM stampede_attendance WHERE sale = stampede_sales.id), deferred_ms, \
                        recovered_ms, line, line_due_ms, retire_ms";
 
 pub struct Sale {
@@ -26,6 +26,8 @@ pub struct Sale {
     pub version: i64,
     /// A gate at this version or a later one has the present settings.
     pub edited_version: i64,
+    /// And at this one, the present prices.
+    pub priced_version: i64,
     pub epoch: i64,
     /// Since when another Redis has asked for the gate, with no word from the one that has it.
     pub contested_ms: Option<i64>,
@@ -73,6 +75,7 @@ fn read(row: &mut Fields) -> anyhow::Result<Sale> {
         settings: row.json()?,
         version: row.read()?,
         edited_version: row.read()?,
+        priced_version: row.read()?,
         epoch: row.read()?,
         contested_ms: row.read()?,
         order_count: row.read()?,

@@ -14,7 +14,7 @@ use wasi::{
     },
     io::streams::{OutputStream, StreamError},
 };
-use work::notify::SEND_DEADLINE_MS;
+use work::webhook::SEND_DEADLINE_MS;
 
 const READ_BYTES: u64 = 65_536;
 

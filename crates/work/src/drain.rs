@@ -122,8 +122,9 @@ impl<'a> Drain<'a> {
         for (sale, in_ms) in due {
             self.plan_reading(sale, in_ms);
         }
-        for sale in to_proofread {
-            if let Err(problem) = proofread(self.engine, &sale).await {
+        let sampled = self.engine.host.random() as usize % to_proofread.len().max(1);
+        for (index, sale) in to_proofread.iter().enumerate() {
+            if let Err(problem) = proofread(self.engine, sale, index == sampled).await {
                 self.engine.host.log_failure("proofreading", &problem);
             }
         }
@@ -158,8 +159,7 @@ impl<'a> Drain<'a> {
 
     async fn step(&self, sale: &str, reads_ledger: bool) -> Result<Progress> {
         let mut overlap = self.agenda.borrow_mut().get_mut(sale).and_then(|plan| plan.overlap.take());
-        let served_ms = self.watch.map(Watch::served_ms);
-        let outcome = drain_step::take(self.engine, &self.owner, sale, reads_ledger, served_ms, &mut overlap).await;
+        let outcome = drain_step::take(self.engine, &self.owner, sale, reads_ledger, self.watch, &mut overlap).await;
         let now_ms = self.engine.host.steady_ms();
         let stays = {
             let mut agenda = self.agenda.borrow_mut();
@@ -170,6 +170,10 @@ impl<'a> Drain<'a> {
                     (plan.warm_until_ms, plan.reads_ledger_at_ms) = (now_ms + WARM_MS, Some(now_ms))
                 }
                 Ok(Outcome::Worked(Progress::Done)) => plan.warm_until_ms = now_ms + WARM_MS,
+                // The sweep finds the hold again, and so does that of a drain which can tell that it has ended.
+                Ok(Outcome::Waiting) if self.watch.is_some_and(|watch| !watch.reaches_http()) => {
+                    *plan = Plan::default()
+                }
                 Ok(Outcome::Waiting) => {
                     (plan.warm_until_ms, plan.reads_ledger_at_ms) =
                         (now_ms + WARM_MS, Some(now_ms + watch::PAUSE_MS / 2))

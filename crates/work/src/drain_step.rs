@@ -3,13 +3,18 @@
 use domain::problem::Result;
 use futures::future::{OptionFuture, join3};
 use gate::{Inspection, Listing, Phase};
-use ledger::{Contest, LockedSale, Operations, attendance::Service, sales::Sale};
+use ledger::{
+    Contest, LockedSale, Operations,
+    attendance::{Service, Witness},
+    sales::Sale,
+};
 use serde_json::json;
 
 use crate::{
     batch::{Batch, MESSAGES_PER_BATCH},
     engine::Engine,
     reconcile::{self, Progress},
+    watch::Watch,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,7 +33,7 @@ pub struct Overlap {
     next: Inspection,
 }
 
-/// Unless `reads_ledger`, a gate with no messages costs no query. A drain that watches gives `served_ms`.
+/// Unless `reads_ledger`, a gate with no messages costs no query. A single round has no `watch`.
 ///
 /// While MySQL takes a full batch, the gate copies the one before it and gives the one after it.
 pub async fn take(
@@ -36,7 +41,7 @@ pub async fn take(
     owner: &str,
     sale: &str,
     reads_ledger: bool,
-    served_ms: Option<i64>,
+    watch: Option<&Watch>,
     overlap: &mut Option<Overlap>,
 ) -> Result<Outcome> {
     let gate = engine.gates.of(sale);
@@ -52,7 +57,7 @@ pub async fn take(
     let (epoch, last_if_full) = (inspection.epoch, inspection.messages.get(MESSAGES_PER_BATCH - 1).map(|last| last.id));
     let failing_since_ms = inspection.failing_since_ms;
     let (worked, earlier_was_copied, next) = join3(
-        engine.ledger.session(async |db| work(engine, LockedSale::lock(db, sale).await?, inspection, served_ms).await),
+        engine.ledger.session(async |db| work(engine, LockedSale::lock(db, sale).await?, inspection, watch).await),
         OptionFuture::from(earlier.map(|batch| batch.copy_to_gate(engine))),
         OptionFuture::from(last_if_full.map(|last| gate.lease(owner, MESSAGES_PER_BATCH, Some(last)))),
     )
@@ -77,7 +82,7 @@ async fn work(
     engine: &Engine,
     locked: LockedSale<'_>,
     inspection: Inspection,
-    served_ms: Option<i64>,
+    watch: Option<&Watch>,
 ) -> Result<(Outcome, Option<Batch>)> {
     let (sale, now_ms) = (&locked.sale, locked.now_ms);
     if sale.retire_ms.is_none() {
@@ -86,11 +91,15 @@ async fn work(
     if !inspection.follows(sale.epoch, sale.version) || inspection.phase != Phase::Open {
         return reconcile::step(engine, locked).await.map(|_| (Outcome::Worked(Progress::More), None));
     }
-    let service = Service {
-        is_watched: served_ms.is_some(),
-        failing_for_ms: inspection.failing_since_ms.map(|since_ms| inspection.now_ms - since_ms),
-        unseen_ms: served_ms.map_or(0, |served_ms| engine.host.steady_ms() - served_ms),
-    };
+    let failing_for_ms = inspection.failing_since_ms.map(|since_ms| inspection.now_ms - since_ms);
+    let single_round = Service { witness: Witness::Round, ..Service::default() };
+    let service = Service { failing_for_ms, ..watch.map_or(single_round, |watch| watch.service(engine)) };
+    // A payment may have failed while this step waited for the lock.
+    if sale.has_holds_due(now_ms, service.unseen_ms)
+        && engine.gates.of(&sale.id).inspect(0, None).await?.failing_since_ms != inspection.failing_since_ms
+    {
+        return Ok((Outcome::Worked(Progress::More), None));
+    }
     let has_outage = service.failing_for_ms.is_some() || sale.outage_ms(now_ms, None) > 0;
     let has_timed_work = sale.has_holds_due(now_ms, service.unseen_ms) || sale.has_turns_due(now_ms);
     if inspection.messages.is_empty() && !has_timed_work && !has_outage && sale.contested_ms.is_none() {

@@ -2,6 +2,7 @@
 
 pub mod audit;
 mod batch;
+mod courier;
 pub mod doctor;
 pub mod drain;
 mod drain_step;
@@ -15,5 +16,6 @@ pub mod removal;
 pub mod stale_gates;
 pub mod sweep;
 mod watch;
+pub mod webhook;
 
 pub use engine::{Engine, HttpSender};

@@ -2,6 +2,8 @@
 //!
 //! Each step is chosen under the sale's lock, from what the two stores hold at that moment.
 
+use std::ops::Range;
+
 use domain::{
     line::Line,
     problem::{Code, Problem, Result},
@@ -20,8 +22,8 @@ use crate::{
 };
 
 const ROWS_PER_STEP: i64 = 5000;
-/// How long the Redis that has a gate may take to show that it still serves.
-const CONTEST_MS: i64 = 3000;
+/// A contest is won when it is this old. One that is older may have lain through an outage, in which nobody could answer.
+const CONTEST_WON_MS: Range<i64> = 3000..5000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Progress {
@@ -61,7 +63,7 @@ pub async fn step(engine: &Engine, locked: LockedSale<'_>) -> Result<Progress> {
 
     let cause = describe(&inspection);
     gate.shut(if inspection.is_damaged { Phase::Condemned } else { Phase::Sealed }).await?;
-    let has_won = locked.sale.contested_ms.is_some_and(|since_ms| (locked.now_ms - since_ms).abs() >= CONTEST_MS);
+    let has_won = contest_age_ms(&locked).is_some_and(|age_ms| CONTEST_WON_MS.contains(&age_ms));
     if inspection.is_superseded(locked.sale.epoch) && !has_won {
         return Err(contest(locked).await);
     }
@@ -86,12 +88,17 @@ pub async fn step(engine: &Engine, locked: LockedSale<'_>) -> Result<Progress> {
 /// Two masters that each took the gate at once would never serve. So the one that has lost it asks, and waits.
 async fn contest(locked: LockedSale<'_>) -> Problem {
     let cause = format!("another Redis has the gate of {}, so two servers act as master", locked.sale.id);
-    if locked.sale.contested_ms.is_none()
+    if contest_age_ms(&locked).is_none()
         && let Err(problem) = locked.commit(Operations { contest: Some(Contest::Raise), ..Operations::default() }).await
     {
         return problem;
     }
     Problem::from(Code::Recovering).caused_by(cause)
+}
+
+/// `None` if there is no contest, or it has lapsed.
+fn contest_age_ms(locked: &LockedSale<'_>) -> Option<i64> {
+    Some(locked.now_ms - locked.sale.contested_ms?).filter(|age_ms| (0..CONTEST_WON_MS.end).contains(age_ms))
 }
 
 /// Copies one page of rows into a gate that follows the ledger.

@@ -3,10 +3,13 @@
 use std::cell::Cell;
 
 use anyhow::anyhow;
-use domain::problem::Result;
+use domain::{hold_clock::SILENCE_MS, problem::Result};
 use futures::future::select_ok;
 use host::list_items;
-use ledger::{attendance, sales};
+use ledger::{
+    attendance::{self, Service, Witness},
+    sales,
+};
 
 use crate::engine::Engine;
 
@@ -25,8 +28,9 @@ impl Watch {
         Self { served_ms: engine.host.steady_ms().into(), has_failed: false.into(), reaches_http: true.into() }
     }
 
-    pub fn served_ms(&self) -> i64 {
-        self.served_ms.get()
+    pub fn service(&self, engine: &Engine) -> Service {
+        let witness = if self.has_failed.get() { Witness::FailingWatch } else { Witness::Watch };
+        Service { witness, failing_for_ms: None, unseen_ms: engine.host.steady_ms() - self.served_ms.get() }
     }
 
     pub fn reaches_http(&self) -> bool {
@@ -35,19 +39,25 @@ impl Watch {
 
     /// Gives the sales whose holds must be deferred.
     pub async fn look(&self, engine: &Engine) -> Result<Vec<String>> {
-        let (began_ms, had_failed) = (engine.host.steady_ms(), self.has_failed.replace(true));
+        let began_ms = engine.host.steady_ms();
+        let due = self.attend(engine).await;
+        self.has_failed.set(due.is_err());
+        due.inspect(|_| self.served_ms.set(began_ms))
+    }
+
+    async fn attend(&self, engine: &Engine) -> Result<Vec<String>> {
         let health = check_http(engine).await;
         self.reaches_http.set(health.is_ok());
         health?;
         let mut due = engine.ledger.session(attendance::attend_all).await?;
-        if had_failed {
+        if self.has_failed.get() {
+            // A longer failure shows as a silence, unless it was this drain's alone and another went on attending.
+            let failed_for_ms = self.service(engine).unseen_ms.min(SILENCE_MS);
             for sale in engine.ledger.session(sales::summaries).await?.into_iter().filter(|sale| sale.has_holds) {
-                engine.gates.of(&sale.id).note_failure(engine.host.steady_ms() - self.served_ms()).await;
+                engine.gates.of(&sale.id).note_failure(failed_for_ms).await;
                 due.push(sale.id);
             }
         }
-        self.has_failed.set(false);
-        self.served_ms.set(began_ms);
         Ok(due)
     }
 }

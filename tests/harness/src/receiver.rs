@@ -27,6 +27,7 @@ pub struct Received {
 
 struct State {
     answer: Option<u16>,
+    hangs_on: fn(&Value) -> bool,
     received: Vec<Received>,
 }
 
@@ -40,7 +41,7 @@ impl Receiver {
     pub async fn start() -> Result<Self> {
         let listener = TcpListener::bind(("127.0.0.1", free_port())).await?;
         let url = format!("http://{}/hooks", listener.local_addr()?);
-        let state = Arc::new(Mutex::new(State { answer: Some(204), received: Vec::new() }));
+        let state = Arc::new(Mutex::new(State { answer: Some(204), hangs_on: |_| false, received: Vec::new() }));
         let for_task = state.clone();
         let task = tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
@@ -55,6 +56,10 @@ impl Receiver {
     /// `None` leaves requests hanging.
     pub fn answer_with(&self, status: Option<u16>) {
         self.state.lock().unwrap().answer = status;
+    }
+
+    pub fn hang_on(&self, events: fn(&Value) -> bool) {
+        self.state.lock().unwrap().hangs_on = events;
     }
 
     pub fn count(&self) -> usize {
@@ -87,7 +92,8 @@ async fn receive(state: Arc<Mutex<State>>, request: Request<Incoming>) -> Result
     let Ok(body) = body.collect().await.map(|body| body.to_bytes()) else { return Ok(Response::default()) };
     let answer = {
         let mut state = state.lock().unwrap();
-        let (json, answer) = (steady_json(&body), state.answer);
+        let json = steady_json(&body);
+        let answer = state.answer.filter(|_| !(state.hangs_on)(&json));
         state.received.push(Received { headers: parts.headers, body, json, answer });
         answer
     };

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use crate::prelude::*;
 
 /// Each is the name of a key, and Lua that damages it. `ARGV[1]` is a winner's order.
-const DAMAGES: [(&str, &str); 13] = [
+const DAMAGES: [(&str, &str); 14] = [
     ("buyers", "redis.call('DEL', KEYS[1])"),
     ("buyers", "redis.call('HSET', KEYS[1], 'ann', 'garbled')"),
     ("orders", "redis.call('DEL', KEYS[1])"),
@@ -16,6 +16,7 @@ const DAMAGES: [(&str, &str); 13] = [
     ("gate", "redis.call('HDEL', KEYS[1], 'item:42')"),
     ("gate", "redis.call('HSET', KEYS[1], 'rules', 'garbled')"),
     ("gate", "redis.call('HSET', KEYS[1], 'settings', 'garbled')"),
+    ("gate", "redis.call('HSET', KEYS[1], 'key', string.char(255))"),
     ("gate", "redis.call('HSET', KEYS[1], 'left', 0)"),
     ("gate", "redis.call('SET', KEYS[1], 'of another type')"),
     (
@@ -39,6 +40,7 @@ async fn a_damaged_gate_heals_under_traffic() {
 
         let trade = async {
             for buyer in (0..).take_while(|_| !is_healed.get()) {
+                sale.status().await;
                 sale.buyer(buyer).try_to_buy().await;
                 assert_eq!(ann.poll(&order).insist().await.json, order, "{key}: {damage}");
                 assert_eq!(
@@ -61,6 +63,26 @@ async fn a_damaged_gate_heals_under_traffic() {
 }
 
 #[tokio::test]
+async fn a_wrong_value_in_one_record_heals_in_a_quiet_moment() {
+    let stack = Stack::start().await;
+    let sale = stack.open_sale(9, &json!({})).await;
+    let order = sale.buyer("ann").win_one().await;
+    let altered = |field: &str, pattern: &str, forged: &str| {
+        let record = format!("redis.call('HGET', KEYS[1], {field})");
+        format!("redis.call('HSET', KEYS[1], {field}, (string.gsub({record}, '{pattern}', '{forged}', 1)))")
+    };
+    let epoch = async || stack.sql("SELECT epoch FROM stampede_sales").await;
+    for (key, damage) in
+        [("orders", altered(&order["id"].to_string(), "CNY", "JPY")), ("buyers", altered("'ann'", "\\1", "\\2"))]
+    {
+        let first_epoch = epoch().await;
+        stack.redis.eval(&sale.key(key), &damage).await;
+        eventually(&format!("a rebuild after {damage}"), async || epoch().await != first_epoch).await;
+        assert_eq!(sale.audited_units().await, [8, 1, 0]);
+    }
+}
+
+#[tokio::test]
 async fn the_ledger_confirms_no_price_that_was_never_asked() {
     let mut stack = Stack::start().await;
     let mut sale = stack.open_sale(3, &json!({})).await;
@@ -71,6 +93,7 @@ async fn the_ledger_confirms_no_price_that_was_never_asked() {
     stack.redis.falsify_item(&sale, "price", 1).await;
     let bargain = bob.try_to_buy().await.expect(202);
     assert_eq!(bargain["amount"], 1);
+    sale.edit(&json!({"title": "An edit that changes no price"})).await;
 
     stack.resume_drain(&sale).await;
     assert_eq!(ann.sees(&before_the_edit, "confirmed").await["amount"], 59_900);

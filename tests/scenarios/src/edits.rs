@@ -239,3 +239,13 @@ async fn a_sale_with_more_rows_than_one_statement_deletes_leaves_none() {
     sale.admin("DELETE", "").await.expect(204);
     assert_eq!(count().await, [["0"]]);
 }
+
+#[tokio::test]
+async fn a_patch_that_prices_a_free_sale_must_say_how_long_there_is_to_pay() {
+    let stack = Stack::start().await;
+    let free = json!([{"sku": "42", "name": "Coupon", "price": 0, "stock": 1}]);
+    let sale = stack.open_sale(1, &json!({"items": free, "hold_seconds": null})).await;
+    sale.patch(&json!({"title": "Still free"})).await.expect(200);
+    assert_eq!(sale.patch(&json!({"items": [item("42", 1)]})).await.refused(422, "invalid")["field"], "hold_seconds");
+    sale.patch(&json!({"items": [item("42", 1)], "hold_seconds": null})).await.expect(200);
+}

@@ -56,6 +56,17 @@ async fn late_money_displaces_a_claim_that_is_still_pending() {
 }
 
 #[tokio::test]
+async fn an_expired_order_that_the_operator_has_cancelled_does_not_come_back() {
+    let stack = Stack::start().await;
+    let mut sale = stack.open_sale(1, &json!({})).await;
+    let [late] = let_expire(&mut sale, ["ann"]).await;
+    assert_eq!(sale.cancel(&late).await.expect(200)["reason"], "cancelled_by_operator");
+    sale.extend(&late, &in_seconds(60.0)).await.refused(409, "hold_ended");
+    sale.pay(&late, "p").await.refused(409, "hold_ended");
+    assert_eq!((sale.refunds().await.len(), sale.audited_units().await), (1, [1, 0, 0]));
+}
+
+#[tokio::test]
 async fn late_money_is_taken_until_a_week_after_the_sale() {
     let stack = Stack::start().await;
     let mut sale = stack.open_sale(2, &json!({})).await;

@@ -95,3 +95,19 @@ async fn the_quiet_between_a_schedulers_calls_is_no_outage() {
     sleep_ms(OUTAGE_MS).await;
     assert_eq!(status_after_a_call().await, "expired");
 }
+
+#[tokio::test]
+async fn an_unreported_outage_that_one_drain_alone_sees_keeps_no_hold_alive() {
+    let mut plan = Plan::new().await;
+    let sighted = plan.0.app.clone();
+    plan.0.app.watch(&[harness::free_port()]);
+    let mut stack = plan.start().await;
+    let sale = stack.open_sale(1, &json!({"hold_seconds": 1, "grace_seconds": 0})).await;
+    let (ann, order) = (sale.buyer("ann"), sale.buyer("ann").win_one().await);
+    sleep_ms(OUTAGE_MS).await;
+    assert_eq!(ann.poll(&order).await.expect(200)["status"], "confirmed");
+
+    stack.app = sighted;
+    stack.add_second_drain().await;
+    ann.sees(&order, "expired").await;
+}

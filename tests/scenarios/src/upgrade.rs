@@ -19,6 +19,8 @@ struct FirstCome {
 /// A buyer's id may hold anything, even what parts the fields of a record.
 const ODD_BUYER: &str = "安\t1";
 
+const STOP_MS: i64 = 2000;
+
 fn choice(sku: &str, quantity: i64) -> Value {
     json!({"sku": sku, "quantity": quantity})
 }
@@ -88,6 +90,7 @@ async fn upgrade(stack: &mut Stack, app: App) {
     stack.workers.clear();
     stack.http.clear();
     stack.app = app;
+    sleep_ms(STOP_MS.unsigned_abs()).await;
     stack.launch().await;
 }
 
@@ -112,6 +115,8 @@ async fn what_a_release_stored_opens_whole_and_selling_goes_on() {
     assert_eq!(sale.admin("GET", "").await.expect(200)["backlog"], 2);
 
     upgrade(&mut stack, current).await;
+    let expires_ms = async || ms(&sale.buyer("holder").poll(&held).insist().await.expires_at());
+    eventually("the hold to be deferred", async || expires_ms().await > ms(&held["pay_by"]) + STOP_MS).await;
     assert_eq!(stored(&sale, 7, &raffle, &entrants).await, before);
     // Saving the same settings again would raise the version if any of them had been read otherwise.
     let version = "SELECT version FROM stampede_sales WHERE id = 'drop'";

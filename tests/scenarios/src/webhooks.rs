@@ -103,3 +103,13 @@ async fn a_receiver_that_hangs_delays_no_order() {
     assert_eq!(stack.api.list("/events?status=failed").await.len(), 0, "the order waited for the delivery to fail");
     eventually("its deadline", async || !stack.api.list("/events?status=failed").await.is_empty()).await;
 }
+
+#[tokio::test]
+async fn a_receiver_that_hangs_on_some_events_gets_all_the_others_meanwhile() {
+    let shop = Receiver::start().await.unwrap();
+    shop.hang_on(|event| text(&event["data"]["buyer"]).ends_with("07"));
+    let stack = Plan::new().await.webhooks_to(&shop).start().await;
+    stack.open_sale(500, &json!({})).await.sell_to(0..500).await;
+    eventually("every event to be sent", async || shop.count() >= 500).await;
+    assert_eq!(stack.api.list("/events?status=failed").await.len(), 0, "the others waited for one to fail");
+}

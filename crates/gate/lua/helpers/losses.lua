@@ -7,7 +7,7 @@ function losses.are_found(gate)
     or redis.call("HLEN", key.line) ~= tonumber(redis.call("HGET", key.gate, "line_fields") or 0)
 end
 
--- For a script that is about to say that something does not exist.
+-- For a script that is about to refuse, or to say that something does not exist.
 function losses.expect_none(gate)
   if losses.are_found(gate) then
     error(redis.error_reply("DAMAGED a key has lost records"))

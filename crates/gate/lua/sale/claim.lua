@@ -14,6 +14,7 @@ local entrants = require("entrants")
 local gates = require("gates")
 local hashes = require("hashes")
 local items = require("items")
+local losses = require("losses")
 local orders = require("orders")
 local rates = require("rates")
 local refusals = require("refusals")
@@ -97,6 +98,9 @@ for index, known in ipairs(hashes.get(key.orders, args.ids)) do
   local outcome, text, number = decide(index, known)
   outcomes[index], texts[index], numbers[index] = outcome, text or "", number or 0
   tally[outcome] = (tally[outcome] or 0) + 1
+end
+if (tally.accepted or 0) + (tally.replay or 0) < #outcomes then
+  losses.expect_none(gate)
 end
 
 -- A full or read-only Redis refuses a script's first write, and then lets the others through.

@@ -17,6 +17,9 @@ if gate.phase == "condemned" or gate.epoch ~= args.epoch or gate.version > args.
     end
   end
 end
+if string.find(gate.token_key, "%X") then
+  redis.call("HDEL", key.gate, "key")
+end
 redis.call("HSET", key.gate, "epoch", args.new_epoch, "replid", replid)
 gates.set_phase(FORM, "loading")
 return reply("ok")

@@ -31,7 +31,7 @@ pub enum Kind {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Finding {
-    kind: Kind,
+    pub kind: Kind,
     pub detail: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     sku: Option<String>,

@@ -4,8 +4,8 @@
 //! with the ledger, so a sale in full swing raises no false alarm.
 
 pub(crate) mod books;
-mod compare;
-mod finding;
+pub(crate) mod compare;
+pub(crate) mod finding;
 mod pending;
 
 use std::collections::HashMap;

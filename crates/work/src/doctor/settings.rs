@@ -4,7 +4,7 @@ use host::{allow_list, list_items, network};
 use ledger::events::Selection;
 
 use super::check::Check;
-use crate::{engine::Engine, notify};
+use crate::{engine::Engine, webhook};
 
 /// Each variable that holds URLs, with the one that allows them.
 const DESTINATIONS: [(&str, &str); 5] = [
@@ -66,7 +66,7 @@ async fn webhook_fault(engine: &Engine) -> Option<String> {
     if variable(engine, "webhook_url").await.is_empty() {
         return None;
     }
-    if let Err(problem) = notify::signers(engine).await {
+    if let Err(problem) = webhook::signers(engine).await {
         return Some(problem.detail.into());
     }
     let selection = Selection::read(engine.host).await.ok()?;

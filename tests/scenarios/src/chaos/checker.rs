@@ -15,11 +15,11 @@ pub struct Ledger {
     /// Status, version, payment id and quantity, by id.
     pub orders: HashMap<String, Vec<String>>,
     /// Ticket and number, by buyer.
-    entrants: HashMap<String, Vec<String>>,
+    pub entrants: HashMap<String, Vec<String>>,
     stock: i64,
     pub refunded_payments: HashSet<String>,
     /// Every event, oldest first.
-    events: Vec<Value>,
+    pub events: Vec<Value>,
 }
 
 impl Ledger {
@@ -112,6 +112,9 @@ fn check_reply(ledger: &Ledger, Exchange { ask, answer, .. }: &Exchange, harm: H
         // No event tells of this change, but one tells of its refund.
         (Some(id), _) if answer["reason"] == "paid_too_late" => {
             ledger.refunded_payments.iter().any(|payment| payment.starts_with(id))
+        }
+        (Some(id), _) if answer["status"] == "expired" && answer["reason"] == "cancelled_by_operator" => {
+            ledger.orders[id][0] == "expired"
         }
         (Some(_), _) if !ledger.changes().any(|(_, order)| order == answer) => false,
         (Some(id), Ask::Pay { payment, .. }) => {

@@ -3,6 +3,7 @@
 use harness::{mysql::MysqlServer, process::Signal};
 use rand::{RngExt, rngs::StdRng, seq::IndexedRandom};
 
+use super::history::History;
 use crate::prelude::*;
 
 const FAULTS_PER_RUN: usize = 6;
@@ -69,13 +70,16 @@ const OUTAGE_TURN: usize = 2;
 pub async fn wreak(
     stack: &mut Stack,
     mysql: &mut MysqlServer,
-    shop: &Receiver,
+    (shop, history): (&Receiver, &History),
     harm: Harm,
     mut dice: StdRng,
 ) -> Vec<Fault> {
     let mut done = Vec::new();
     for turn in 0..FAULTS_PER_RUN {
         sleep_ms(dice.random_range(200..700)).await;
+        if turn == OUTAGE_TURN {
+            eventually("a payment that the outage can hold up", async || history.unreported.get() > 0).await;
+        }
         let outages = &OUTAGES[..if stack.is_portable() { 1 } else { OUTAGES.len() }];
         let fault = match harm {
             _ if turn == OUTAGE_TURN => *outages.choose(&mut dice).unwrap(),

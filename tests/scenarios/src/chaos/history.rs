@@ -1,6 +1,6 @@
 //! All that the clients asked and were told.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use harness::{api::Request, now_ms};
 
@@ -45,15 +45,23 @@ pub struct Payment {
 #[derive(Default)]
 pub struct History {
     pub payments: RefCell<Vec<Payment>>,
+    /// Payments that the shop has taken in time, and is about to report.
+    pub unreported: Cell<usize>,
     pub replies: RefCell<Vec<Exchange>>,
     pub attempts: RefCell<Vec<(Ask, Request)>>,
     /// What each attempt was told when it was repeated after the chaos.
     pub last_words: RefCell<Vec<(Ask, Value)>>,
     /// When each item's stock was first asked to be this high.
     pub stock: RefCell<Vec<(i64, i64)>>,
+    /// When it was known to be.
+    pub sure_stock: RefCell<Vec<(i64, i64)>>,
 }
 
 impl History {
+    pub fn was_asked(&self, ask: &Ask) -> bool {
+        self.replies.borrow().iter().any(|exchange| exchange.ask == *ask)
+    }
+
     pub async fn send(&self, ask: &Ask, request: &Request) -> Value {
         let asked_ms = now_ms();
         let answer = answer_in(request.clone().await);

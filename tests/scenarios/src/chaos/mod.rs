@@ -45,7 +45,7 @@ async fn run(seed: u64, mysql: &mut MysqlServer) -> String {
     let wreak = async {
         eventually("trade to begin", async || !stack.sql("SELECT 1 FROM stampede_orders LIMIT 1").await.is_empty())
             .await;
-        let faults = faults::wreak(&mut stack, mysql, &shop, harm, StdRng::seed_from_u64(seed)).await;
+        let faults = faults::wreak(&mut stack, mysql, (&shop, &history), harm, StdRng::seed_from_u64(seed)).await;
         is_over.set(true);
         faults
     };

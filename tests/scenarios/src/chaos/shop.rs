@@ -5,7 +5,10 @@ use std::time::Duration;
 use harness::now_ms;
 use rand::{RngExt, rngs::StdRng};
 
-use super::history::{Ask, History, Payment};
+use super::{
+    history::{Ask, History, Payment},
+    money::IN_TIME_MS,
+};
 use crate::prelude::*;
 
 /// After this it tries the next process, as a balancer would.
@@ -13,8 +16,12 @@ const PATIENCE: Duration = Duration::from_millis(700);
 
 pub async fn take_payment(sale: &Sale, history: &History, order: &Value, dice: &mut StdRng) {
     let (id, pay_by_ms) = (format!("{}-shop", text(&order["id"])), ms(&order["pay_by"]));
-    let is_late = dice.random_ratio(1, 6);
-    sleep_ms(if is_late { (pay_by_ms - now_ms()).max(0) as u64 } else { 0 } + dice.random_range(0..1000)).await;
+    let is_late = dice.random_ratio(1, 4);
+    let delay_ms = if is_late { (pay_by_ms - now_ms()).max(0) + 500 } else { 0 } + dice.random_range(300..1000);
+    let in_time = usize::from(now_ms() + delay_ms < pay_by_ms - IN_TIME_MS);
+    history.unreported.update(|count| count + in_time);
+    sleep_ms(delay_ms.unsigned_abs()).await;
+    history.unreported.update(|count| count - in_time);
 
     let first_reported_ms = now_ms();
     let copies = (0..dice.random_range(1..=2)).map(|_| report(sale, history, order, &id, dice.random()));

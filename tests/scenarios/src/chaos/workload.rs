@@ -14,6 +14,7 @@ pub const LIMIT: i64 = 3;
 const FIRST_STOCK: i64 = 20;
 const ACTORS: usize = 24;
 const BUYERS: usize = 120;
+const MAX_POLLS: usize = 30;
 
 pub fn settings(has_line: bool) -> Value {
     json!({
@@ -35,11 +36,14 @@ pub async fn run(sale: &Sale, seed: u64, history: &History, is_over: &Cell<bool>
     let restock = async {
         let mut stock = FIRST_STOCK;
         history.stock.borrow_mut().push((0, stock));
+        history.sure_stock.borrow_mut().push((0, stock));
         while !is_over.get() {
             sleep_ms(500).await;
             stock += 4;
             history.stock.borrow_mut().push((harness::now_ms(), stock));
-            sale.clone().with(&json!({"items": [item("a", stock), item("b", stock)]})).put().await;
+            if sale.clone().with(&json!({"items": [item("a", stock), item("b", stock)]})).put().await.status == 200 {
+                history.sure_stock.borrow_mut().push((harness::now_ms(), stock));
+            }
         }
         stock
     };
@@ -71,11 +75,14 @@ async fn visit(sale: &Sale, history: &History, dice: &mut StdRng) {
     let Some(order) = claim["id"].as_str().map(String::from) else { return };
 
     let (poll, cancel) = (Ask::Poll { order: order.clone() }, Ask::Cancel { order: order.clone() });
-    if dice.random() {
+    for _ in 0..if dice.random_ratio(2, 3) { MAX_POLLS } else { 0 } {
         sleep_ms(100).await;
         let seen = history.send(&poll, &buyer.poll(&claim)).await;
         if seen["status"] == "confirmed" {
             shop::take_payment(sale, history, &seen, dice).await;
+        }
+        if seen["version"].as_i64() > Some(0) {
+            break;
         }
     }
     for _ in 0..dice.random_range(2..7) {
