@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
+use crowd::Crowd;
 use futures::future::join;
 use harness::{mysql, receiver::Receiver, sale::Sale};
 
 use crate::{
-    crowd::Crowd,
     report::{row, table, whole},
     rig::{Rig, Stampede, seconds_until, until},
     slow_log::{longest_call_ms, reset_slow_log},

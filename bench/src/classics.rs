@@ -28,7 +28,7 @@ impl Classics {
         app.flags =
             ["--max-instance-reuse-count=10000", "--max-instance-concurrent-reuse-count=128"].map(Into::into).into();
         app.set("redis_url", redis_url).set("mysql_url", format!("{mysql_url}?prefer_socket=false"));
-        let (api, process) = (app.api(&[port]), app.listen(port, &[]).await?);
+        let (api, process) = (app.api(&[port]), app.spin_up(port, &[]).await?);
         Ok(Self { api, process, redis_url: redis_url.into(), mysql_url: mysql_url.into() })
     }
 

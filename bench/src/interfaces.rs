@@ -3,6 +3,8 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use crowd::MINIMAL;
+use crowd::load::{Load, bearer};
 use harness::{
     app::App,
     receiver::Receiver,
@@ -12,8 +14,6 @@ use serde_json::{Value, json};
 
 use crate::{
     background,
-    crowd::MINIMAL,
-    load::{Load, bearer},
     report::{row, table, whole},
     rig::{Rig, Stampede},
     slow_log::{longest_call_ms, reset_slow_log},
@@ -36,7 +36,7 @@ pub async fn interfaces(rig: &Rig) -> Result<()> {
             if is_portable {
                 app.make_portable();
             }
-            app.flags.extend(["--max-instance-memory".into(), (64 << 20).to_string()]);
+            app.environment.push(("SPIN_MAX_INSTANCE_MEMORY", (64 << 20).to_string().into()));
         };
         measure(rig, &rig.stampede(adjust).await?, &shop, orders, sales).await?;
     }

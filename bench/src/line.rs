@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use anyhow::Result;
+use crowd::MINIMAL;
+use crowd::load::Load;
 use harness::{sale::in_seconds, sleep_ms};
 use serde_json::json;
 
 use crate::{
-    crowd::MINIMAL,
-    load::Load,
     report::{row, table, whole},
     rig::Rig,
     slow_log::{longest_call_ms, reset_slow_log},

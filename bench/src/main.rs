@@ -3,12 +3,10 @@
 mod background;
 mod classics;
 mod cost;
-mod crowd;
 mod interfaces;
+mod journey;
 mod line;
-mod load;
 mod race;
-mod rehearsal;
 mod report;
 mod rig;
 mod rivals;
@@ -35,7 +33,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Part {
-    /// Orders committed a second, beside every rival.
+    /// Paid orders, purchases and payments a second, beside every rival.
     Race {
         #[command(flatten)]
         rounds: Rounds,
@@ -46,9 +44,9 @@ enum Part {
     Scarcity(Rounds),
     /// Processor time for each order, beside the released commit.
     Cost(Rounds),
-    /// Reply and confirmation times at half of peak load.
+    /// Each step's time, alone and at half of the journey's peak.
     Latency,
-    /// 10,000 connections behind nginx.
+    /// 5,000 and 15,000 connections at once.
     Connections,
     /// Each interface at 1,000 and 1,000,000 orders, with 1,000 sales, and in the portable edition.
     Interfaces,
@@ -60,17 +58,14 @@ enum Part {
     Soak,
     /// Every part above.
     All,
-    /// Sends a crowd to your own deployment.
-    Rehearse(rehearsal::Rehearsal),
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let (race, scarcity) =
         (Part::Race { rounds: Rounds::default(), buyers: race::BUYERS }, Part::Scarcity(Rounds::default()));
-    harness::allow_many_sockets()?;
+    harness::process::allow_many_files()?;
     let parts = match Arguments::parse().part {
-        Some(Part::Rehearse(plan)) => return rehearsal::rehearse(&plan).await,
         None => vec![race, scarcity, Part::Latency],
         Some(Part::All) => {
             vec![
@@ -108,7 +103,7 @@ async fn main() -> Result<()> {
             Part::Background => background::background(&rig).await?,
             Part::Line => line::line(&rig).await?,
             Part::Soak => steady::soak(&rig).await?,
-            Part::All | Part::Rehearse(_) => unreachable!("both were replaced above"),
+            Part::All => unreachable!("it was replaced above"),
         }
     }
     Ok(())

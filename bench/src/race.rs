@@ -1,11 +1,11 @@
 //! Every design side by side, with stock for all.
 
 use anyhow::Result;
+use crowd::load::Load;
 use harness::app::App;
 
 use crate::{
-    crowd::MINIMAL,
-    load::Load,
+    journey,
     report::{chart, row, table, whole},
     rig::Rig,
     rivals::{self, BASELINES, CLASSICS, FLOOR},
@@ -21,38 +21,42 @@ pub const SLOW_SECONDS: u64 = 10;
 /// Probes take their share of the machine, and the rivals have none, so they are few.
 const PROBE_PAUSE_MS: u64 = 100;
 
-const PLAIN: &str = "Stampede";
-const WITH_BODY: &str = "Stampede, replies with a body";
-pub const WITH_TOKEN_STEP: &str = "Stampede, with the token step";
+const JOURNEY: &str = "Stampede, journey";
+const KEPT_JOURNEY: &str = "Stampede, journey on one connection";
+const PURCHASES: &str = "Stampede, purchases";
+const PAYMENTS: &str = "Stampede, payments";
+const WITHOUT_FRONT: &str = "Stampede, purchases on plain Spin";
+pub const WITH_TOKEN_STEP: &str = "Stampede, token and purchase";
 pub const BULK: &str = "Stampede, bulk";
+const YARDSTICK: &str = "nginx-batch";
 
 pub async fn race(rig: &Rig, buyers: usize, rounds: &Rounds) -> Result<()> {
-    let names = [&[PLAIN, WITH_BODY, WITH_TOKEN_STEP, BULK][..], &BASELINES, &CLASSICS].concat();
+    let compared = [JOURNEY, PURCHASES, PAYMENTS, BULK, YARDSTICK];
+    let names = [&compared[..4], &[KEPT_JOURNEY, WITH_TOKEN_STEP, WITHOUT_FRONT], &BASELINES, &CLASSICS].concat();
     let run = async |name: &str| match name {
-        PLAIN | WITH_BODY | WITH_TOKEN_STEP | BULK => stampede(rig, name, buyers, |_| {}).await,
-        "nginx-batch" | FLOOR => rivals::run(rig, name, buyers, Load::of(buyers)).await,
+        JOURNEY | KEPT_JOURNEY => journey::whole(rig, buyers / 2, name == JOURNEY).await,
+        PAYMENTS => journey::payments(rig, buyers / 2).await,
+        PURCHASES | WITH_TOKEN_STEP | BULK => stampede(rig, name, buyers, |_| {}).await,
+        WITHOUT_FRONT => stampede(rig, name, buyers, |app| app.has_front = false).await,
+        YARDSTICK | FLOOR => rivals::run(rig, name, buyers, Load::of(buyers)).await,
         _ => rivals::run(rig, name, SLOW_BUYERS, Load::of(SLOW_BUYERS).within(SLOW_SECONDS)).await,
     };
-    let runs =
-        rounds.run(&names, (&[&[PLAIN, BULK, FLOOR][..], &BASELINES].concat(), ROUNDS), Run::order_rate, run).await?;
+    let runs = rounds.run(&names, (&compared, ROUNDS), Run::order_rate, run).await?;
     show(&runs);
+
+    let mut rates: Vec<_> = runs.iter().map(|(name, run)| (*name, run.order_rate())).collect();
+    if let Some((_, yardstick)) = rates.iter().find(|(name, _)| *name == YARDSTICK) {
+        table("Beside nginx-batch's purchases", &["Work", "Ratio"]);
+        for (name, rate) in rates.iter().filter(|(name, _)| name.starts_with("Stampede")) {
+            row(&[name, &format!("{:.2}", rate / yardstick)]);
+        }
+    }
     if runs.len() < names.len() {
         return Ok(());
     }
-
-    let mut rates: Vec<_> = runs.iter().map(|(name, run)| (*name, run.order_rate())).collect();
-    let rate = |name: &str| rates.iter().find(|(known, _)| *known == name).map_or(f64::NAN, |(_, rate)| *rate);
-    let usual = BASELINES[..3].iter().map(|name| rate(name)).fold(0.0, f64::max);
-    println!(
-        "\nStampede is {:.1} times nginx-queue, {:.1} times the best usual design,",
-        rate(PLAIN) / rate("nginx-queue"),
-        rate(PLAIN) / usual
-    );
-    let (of_floor, of_batch) = (rate(PLAIN) / rate(FLOOR) * 100.0, rate(BULK) / rate("nginx-batch"));
-    println!("and {of_floor:.0}% of the floor. Bulk is {of_batch:.2} times nginx-batch.");
     rates.retain(|(name, _)| *name != FLOOR);
     rates.sort_by(|one, other| other.1.total_cmp(&one.1));
-    chart("Orders committed to MySQL a second, one hot item", &rates)
+    chart("Committed to MySQL a second, one hot item", &rates)
 }
 
 pub fn show(runs: &[(&str, Run)]) {
@@ -67,7 +71,7 @@ pub fn show(runs: &[(&str, Run)]) {
             &rate(run.measured.count(400..500)),
             &run.measured.latencies.summary(),
             &run.confirmation.summary(),
-            &run.memory_mib.iter().map(|mib| whole(*mib)).collect::<Vec<_>>().join(" + "),
+            &whole(run.memory_mib),
             &run.judgement(),
         ]);
     }
@@ -85,7 +89,7 @@ pub async fn stampede(rig: &Rig, way: &str, buyers: usize, adjust: impl FnOnce(&
     let requests = match way {
         WITH_TOKEN_STEP => Vec::new(),
         BULK => crowd.bulk(0..buyers),
-        _ => crowd.with_tokens(0..buyers, if way == WITH_BODY { "" } else { MINIMAL }).await?,
+        _ => crowd.with_tokens(0..buyers, "").await?,
     };
     let rush = async {
         match way {

@@ -3,6 +3,8 @@
 use std::{ops::Range, path::PathBuf, time::Instant};
 
 use anyhow::{Result, ensure};
+use crowd::Crowd;
+use crowd::load::{Load, Target};
 use harness::{
     api::Api,
     app::{App, Edition, WORKERS},
@@ -17,11 +19,7 @@ use harness::{
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::{
-    classics,
-    crowd::Crowd,
-    load::{Load, Target},
-};
+use crate::classics;
 
 /// The baselines need stores without passwords. These are on loopback, and go when the run ends.
 pub struct Rig {
@@ -35,7 +33,7 @@ pub struct Stampede {
     pub api: Api,
     pub target: Target,
     pub mysql_url: String,
-    /// HTTP comes first.
+    has_workers: bool,
     pub processes: Vec<Process>,
 }
 
@@ -46,6 +44,8 @@ impl Rig {
         let mut redis = RedisServer::new(&folder.path().join("redis"), "")?;
         let mut mysql = MysqlServer::new(&folder.path().join("mysql"), "")?;
         redis.start().await?;
+        // PHP and the classics open one for each request under way.
+        mysql.settings.push("--max-connections=1000".into());
         mysql.start().await?;
         Ok(Self { redis, mysql, buyer_secret: random_secret(), folder })
     }
@@ -68,16 +68,20 @@ impl Rig {
         app.reach("redis_url", "redis_allow", &self.redis.url())?.reach("mysql_url", "mysql_allow", &mysql_url)?;
         app.watch(&[port]);
         adjust(&mut app);
-        let (api, mut processes) = (app.api(&[port]), vec![app.start_http(port).await?]);
+        let (api, has_workers) = (app.api(&[port]), app.edition == Edition::Standard);
+        let mut processes =
+            vec![if app.has_front { app.serve(port, &[]).await? } else { app.start_http(port).await? }];
         api.admin("POST", "/migrate").insist().await.expect(200);
-        if app.edition == Edition::Standard {
-            processes.extend(WORKERS.map(|worker| app.start_worker(worker)).into_iter().collect::<Result<Vec<_>>>()?);
+        for worker in WORKERS.into_iter().filter(|_| has_workers && !app.has_front) {
+            processes.push(app.start_worker(worker)?);
+        }
+        if has_workers {
             eventually("the workers", async || {
                 api.admin("GET", "/doctor").await.text().matches("is beating").count() == 2
             })
             .await;
         }
-        Ok(Stampede { api, target: Target::local(port), mysql_url, processes })
+        Ok(Stampede { api, target: Target::local(port), mysql_url, has_workers, processes })
     }
 }
 
@@ -90,8 +94,12 @@ impl Stampede {
 
     /// Fails unless the app's audit and a count of the rows both find exactly `orders`.
     pub async fn audit(&self, sale: &Sale, orders: usize) -> Result<classics::Verdict> {
+        self.audit_as("confirmed", sale, orders).await
+    }
+
+    pub async fn audit_as(&self, status: &str, sale: &Sale, orders: usize) -> Result<classics::Verdict> {
         sale.audited_units().await;
-        let rows = format!("stampede_orders WHERE sale = '{}' AND status = 'confirmed'", sale.id);
+        let rows = format!("stampede_orders WHERE sale = '{}' AND status = '{status}'", sale.id);
         let verdict = classics::audit(&self.mysql_url, &rows, orders).await?;
         ensure!(
             verdict == classics::Verdict { orders: orders as i64, ..Default::default() },
@@ -119,7 +127,7 @@ impl Stampede {
         };
         tokio::select! {
             outcome = work => outcome,
-            never = ask_for_ever, if self.processes.len() == 1 => never,
+            never = ask_for_ever, if !self.has_workers => never,
         }
     }
 

@@ -3,12 +3,12 @@
 use std::{env, path::Path, process::Command, slice};
 
 use anyhow::{Context, Result, ensure};
+use crowd::Crowd;
+use crowd::load::{Load, Target};
 use harness::{free_port, process::Process, programs, root};
 
 use crate::{
     classics::{self, Classics},
-    crowd::Crowd,
-    load::{Load, Target},
     rig::{Rig, until},
     run::Run,
     usage::Usage,

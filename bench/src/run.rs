@@ -1,10 +1,10 @@
 //! What one design did under one crowd.
 
+use crowd::load::{Latencies, Measured};
 use harness::process::Process;
 
 use crate::{
     classics::Verdict,
-    load::{Latencies, Measured},
     rig::Rig,
     usage::{Usage, memory_mib},
 };
@@ -19,8 +19,8 @@ pub struct Run {
     /// The floor keeps no orders, and so has none.
     pub verdict: Option<Verdict>,
     pub faults_of_other_rounds: Vec<String>,
-    /// Of the server, and then of each worker that runs apart from it.
-    pub memory_mib: Vec<f64>,
+    /// Of all its own processes.
+    pub memory_mib: f64,
     pub usage: Usage,
 }
 
@@ -30,7 +30,7 @@ impl Run {
         Self {
             seconds: measured.started.elapsed().as_secs_f64(),
             usage: Usage::so_far(rig, processes).await.since(before),
-            memory_mib: processes.iter().map(memory_mib).collect(),
+            memory_mib: memory_mib(processes),
             wins: measured.count(200..300),
             measured,
             confirmation: Latencies::default(),

@@ -1,10 +1,10 @@
 //! Every design side by side, with a hundred buyers for each unit.
 
 use anyhow::Result;
+use crowd::load::{Load, Target};
 use harness::nginx::Nginx;
 
 use crate::{
-    load::{Load, Target},
     race::{BUYERS, SLOW_SECONDS},
     report::{row, table, whole},
     rig::Rig,
@@ -20,13 +20,14 @@ const ALONE: &str = "Stampede alone";
 
 pub async fn scarcity(rig: &Rig, rounds: &Rounds) -> Result<()> {
     let (names, load) =
-        ([&[BEHIND_NGINX, ALONE][..], &BASELINES, &CLASSICS].concat(), Load::of(BUYERS).within(SLOW_SECONDS));
+        ([&[ALONE, BEHIND_NGINX][..], &BASELINES, &CLASSICS].concat(), Load::of(BUYERS).within(SLOW_SECONDS));
     let run = async |name: &str| match name {
         BEHIND_NGINX | ALONE => stampede(rig, name == BEHIND_NGINX, load).await,
         _ => rivals::run(rig, name, STOCK, load).await,
     };
-    let runs =
-        rounds.run(&names, (&[BEHIND_NGINX, "nginx-batch"], ROUNDS), |run| run.measured.per_second(), run).await?;
+    let runs = rounds
+        .run(&names, (&[ALONE, BEHIND_NGINX, "nginx-batch"], ROUNDS), |run| run.measured.per_second(), run)
+        .await?;
 
     let columns =
         ["Design", "Buyers answered", "Seconds", "Last win, s", "Answers/s", "Orders", "p50 / p99 ms", "Audit"];

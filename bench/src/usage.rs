@@ -1,29 +1,33 @@
 //! What each process uses of the machine, as /proc tells it.
 
-use std::{collections::HashMap, iter::successors};
-
 use harness::process::Process;
-use procfs::process::{self as proc, all_processes};
+use procfs::process as proc;
 
 use crate::{report::whole, rig::Rig};
 
-pub const COLUMNS: [&str; 7] = ["Server", "Workers", "Redis", "MySQL", "Load", "All", "Scripts an order"];
+pub const COLUMNS: [&str; 8] = ["Front", "Server", "Workers", "Redis", "MySQL", "Load", "All", "Scripts an order"];
 
-/// Microseconds of processor time for each of the first five `COLUMNS`, and the scripts that Redis ran.
+/// Microseconds of processor time for each of the first six `COLUMNS`, and the scripts that Redis ran.
 #[derive(Default)]
 pub struct Usage {
-    times_us: [f64; 5],
+    times_us: [f64; 6],
     scripts: f64,
 }
 
 impl Usage {
-    /// `processes` are the server and then its workers.
     pub async fn so_far(rig: &Rig, processes: &[Process]) -> Self {
-        let time_of = |processes: &[Process]| processes.iter().flat_map(members).map(|member| time_us(&member)).sum();
-        let (server, workers) = processes.split_at(1);
+        let time_of = |processes: &[Process]| members(processes).map(|member| time_us(&member)).sum();
+        let mut own_us = [0.0; 3];
+        for member in members(processes) {
+            let words = member.cmdline().unwrap_or_default();
+            let is_front = words.first().is_some_and(|program| program.ends_with("/stampede"));
+            let is_worker = words.windows(2).any(|pair| pair == ["trigger", "redis"]);
+            own_us[if is_front { 0 } else { 1 + usize::from(is_worker) }] += time_us(&member);
+        }
         let times_us = [
-            time_of(server),
-            time_of(workers),
+            own_us[0],
+            own_us[1],
+            own_us[2],
             time_of(rig.redis.process.as_slice()),
             time_of(rig.mysql.process.as_slice()),
             proc::Process::myself().map_or(0.0, |load| time_us(&load)),
@@ -49,20 +53,16 @@ impl Usage {
     }
 }
 
-/// The proportional set size of a process and its children.
-pub fn memory_mib(process: &Process) -> f64 {
+/// The proportional set size of these processes and their children.
+pub fn memory_mib(processes: &[Process]) -> f64 {
     let bytes = |member: proc::Process| {
         member.smaps_rollup().ok()?.memory_map_rollup.0.first()?.extension.map.get("Pss").copied()
     };
-    members(process).into_iter().filter_map(bytes).sum::<u64>() as f64 / f64::from(1 << 20)
+    members(processes).filter_map(bytes).sum::<u64>() as f64 / f64::from(1 << 20)
 }
 
-/// The process and all that descend from it. Its group would not do, since PHP-FPM leaves it.
-fn members(process: &Process) -> Vec<proc::Process> {
-    let all: Vec<_> = all_processes().into_iter().flatten().flatten().collect();
-    let parents: HashMap<_, _> = all.iter().filter_map(|member| Some((member.pid, member.stat().ok()?.ppid))).collect();
-    let descends = |id: i32| successors(Some(&id), |id| parents.get(id)).any(|id| id.cast_unsigned() == process.id());
-    all.into_iter().filter(|member| descends(member.pid)).collect()
+fn members(processes: &[Process]) -> impl Iterator<Item = proc::Process> {
+    processes.iter().flat_map(Process::family).filter_map(|id| proc::Process::new(id).ok())
 }
 
 /// In user mode and in the kernel. A process that has just ended has none.

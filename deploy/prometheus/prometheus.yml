@@ -12,4 +12,4 @@ scrape_configs:
     authorization:
       credentials_file: admin_token
     static_configs:
-      - targets: ["127.0.0.1:3001"]
+      - targets: ["127.0.0.1:3000"]

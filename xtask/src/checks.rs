@@ -34,7 +34,7 @@ enum Stage {
     Lint,
     Unit,
     Scenarios,
-    /// The scenarios on a Redis Cluster of three shards.
+    /// The scenarios on a Redis Cluster of three shards, and on plain Spin with no front.
     Cluster,
     /// The scenarios on the portable edition.
     Portable,
@@ -74,6 +74,7 @@ pub async fn run(options: Options) -> Result<()> {
 }
 
 async fn unit() -> Result<()> {
-    let packages = ["api", "domain", "gate", "host", "xtask"].map(|package| ["--package", package]);
+    let packages =
+        ["api", "batch", "domain", "gate", "host", "stampede", "xtask"].map(|package| ["--package", package]);
     cargo(&[&["test"], packages.as_flattened()].concat()).await
 }

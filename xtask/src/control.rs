@@ -16,7 +16,9 @@ pub async fn run() -> Result<()> {
     let mut copying = Command::new("cp");
     copying.args(["-R", ".cargo", "Cargo.lock", "Cargo.toml", "spin.toml"]);
     run_in_root(
-        copying.args(["bench", "crates", "docs", "functions", "migrations", "static", "tests", "xtask"]).arg(&copy),
+        copying
+            .args(["bench", "cli", "crates", "docs", "functions", "migrations", "static", "tests", "xtask"])
+            .arg(&copy),
     )
     .await?;
     for (file, guard, no_guard) in [

@@ -21,7 +21,8 @@ struct Mentions {
 }
 
 pub fn check() -> Result<()> {
-    for entry in ["bench", "crates", "tests", "xtask"].into_iter().flat_map(|folder| WalkDir::new(root(folder))) {
+    for entry in ["bench", "cli", "crates", "tests", "xtask"].into_iter().flat_map(|folder| WalkDir::new(root(folder)))
+    {
         let folder = entry?.into_path();
         if folder.ends_with("src") {
             let cycles = cycles(&read_modules(&folder)?)?;

@@ -1,9 +1,9 @@
 //! Formatters, linters and the type checker.
 
-use std::process::Command;
+use std::{fs, process::Command};
 
 use anyhow::{Result, ensure};
-use tools::{programs, root};
+use tools::{programs, root, scratch};
 
 use crate::{
     browser, import_cycles,
@@ -11,7 +11,7 @@ use crate::{
 };
 
 const LUA: &str = "crates/gate/lua";
-const SHELL_SCRIPTS: [&str; 4] = ["dev", ".ci/run", "deploy/run-worker", "bench/baselines/serve"];
+const SHELL_SCRIPTS: [&str; 3] = ["dev", ".ci/run", "bench/baselines/serve"];
 
 pub async fn run() -> Result<()> {
     run_in_root(Command::new("cargo").args(["fmt", "--all", "--check"])).await?;
@@ -33,13 +33,14 @@ async fn clippy(selection: &[&str]) -> Result<()> {
 
 async fn verify_units() -> Result<()> {
     let Ok(analyze) = programs::from_debian("systemd", &["systemd-analyze"]).await else {
-        eprintln!("Left out of this stage: deploy/systemd (systemd-analyze is not installed)");
+        eprintln!("Left out of this stage: deploy/stampede.service (systemd-analyze is not installed)");
         return Ok(());
     };
-    let units =
-        ["stampede.target", "stampede-http@3001.service", "stampede-worker@drain.service", "stampede-bell.service"];
-    let output =
-        Command::new(analyze).arg("verify").args(units).env("SYSTEMD_UNIT_PATH", root("deploy/systemd:")).output()?;
+    // It looks for the program, so a copy names the one that is built here.
+    let (folder, unit) = (scratch()?, fs::read_to_string(root("deploy/stampede.service"))?);
+    let copy = folder.path().join("stampede.service");
+    fs::write(&copy, unit.replace("/opt/stampede/bin/stampede", &root(harness::app::PROGRAM).to_string_lossy()))?;
+    let output = Command::new(analyze).arg("verify").arg(copy).output()?;
     // A wrong setting is only a warning to it.
     let complaints = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success() && !complaints.contains("stampede"), "systemd-analyze verify: {complaints}");

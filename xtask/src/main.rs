@@ -56,6 +56,9 @@ async fn main() -> ExitCode {
 }
 
 async fn bench(arguments: &[String]) -> Result<()> {
+    if arguments.first().is_some_and(|part| part == "rehearse") {
+        return Process::run(Command::new(root(harness::app::PROGRAM)).args(arguments), None).await;
+    }
     prepare_runtime().await?;
     build_classics().await?;
     if arguments.first().is_some_and(|part| ["cost", "all"].contains(&part.as_str())) {

@@ -26,6 +26,8 @@ pub async fn run(options: Options) -> Result<()> {
     let staging = scratch()?;
     let folder = staging.path().join(NAME);
     fs::create_dir_all(folder.join("components"))?;
+    fs::create_dir_all(folder.join("bin"))?;
+    fs::copy(root(harness::app::PROGRAM), folder.join("bin/stampede"))?;
     for manifest in ["spin.toml", "spin.portable.toml"] {
         copy_edition(manifest, &folder)?;
     }

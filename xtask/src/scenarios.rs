@@ -6,11 +6,13 @@ use anyhow::Result;
 
 use crate::{released, steps::run_in_root};
 
-/// These set up their own Redis or their own edition, so one run is all there is.
-const SET_UP_THEIR_OWN: [&str; 7] = [
+/// These set up their own Redis, edition or front, so one run is all there is.
+const SET_UP_THEIR_OWN: [&str; 9] = [
     "a_migration_can_be_interrupted",
     "a_change_made_by_hand",
     "an_account_that_may_drop",
+    "front::",
+    "program::",
     "topologies::",
     "failovers::",
     "release::",

@@ -6,27 +6,25 @@ use std::{
     net::TcpListener,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
 use harness::{
-    app::{App, WORKERS},
+    api::Api,
+    app::PROGRAM,
     free_port,
     mysql::MysqlServer,
-    process::Process,
+    process::{Process, waiting::interruption},
     random_secret,
     redis_server::RedisServer,
     root,
     sale::in_seconds,
-    sleep_ms, wait_for,
+    sleep_ms,
 };
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::steps::{announce, as_given, prepare_runtime};
-
-/// Passed on from `SPIN_VARIABLE_*` as they stand. Their allow-list entries are derived here.
-const RECEIVERS: [(&str, &str); 2] = [("webhook_url", "webhook_allow"), ("alert_url", "alert_allow")];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -51,7 +49,7 @@ pub struct Options {
 
 #[derive(Default)]
 struct Running {
-    processes: Vec<Process>,
+    app: Option<Process>,
     redis: Option<RedisServer>,
     mysql: Option<MysqlServer>,
 }
@@ -63,7 +61,9 @@ pub async fn run(options: Options) -> Result<()> {
         () = interrupted => Ok(()),
     };
     announce("Stopping");
-    running.processes.clear();
+    if let Some(app) = running.app {
+        app.stop().await;
+    }
     if let Some(redis) = &mut running.redis {
         redis.stop().await;
     }
@@ -80,20 +80,33 @@ impl Running {
         TcpListener::bind(("127.0.0.1", port))
             .with_context(|| format!("cannot listen on port {port}; set PORT to another"))?;
         let admin_token = secret(&state, "admin_token", options.admin_token.as_deref())?;
-        let mut app = App::new(&admin_token, &secret(&state, "buyer_secret", options.buyer_secret.as_deref())?, None);
-        app.runtime = prepare_runtime().await?;
-        self.start_stores(options, &state, &mut app).await?;
-        let set_up_port = free_port();
-        app.watch(&[port, set_up_port]);
-        configure(&mut app)?;
+        let api = Api::new(&[port], &admin_token, &secret(&state, "buyer_secret", options.buyer_secret.as_deref())?);
+        let (spin, [redis_url, mysql_url]) =
+            (prepare_runtime().await?.program(), self.start_stores(options, &state).await?);
+        let serve = |port: u16| {
+            let mut serve = Command::new(root(PROGRAM));
+            serve
+                .args(["serve", "--config", "/dev/null", "--listen", &port.to_string(), "--spin"])
+                .arg(&spin)
+                .env_remove("PORT");
+            serve
+                .env("SPIN_VARIABLE_ADMIN_TOKEN", &api.admin_token)
+                .env("SPIN_VARIABLE_BUYER_SECRET", &api.buyer_secret);
+            serve.env("SPIN_VARIABLE_REDIS_URL", &redis_url).env("SPIN_VARIABLE_MYSQL_URL", &mysql_url);
+            let guests = env::var("SPIN_VARIABLE_GUEST_SIGN_IN").ok().filter(|own| !own.is_empty());
+            serve.env("SPIN_VARIABLE_GUEST_SIGN_IN", guests.unwrap_or("true".into()));
+            serve
+        };
 
         announce("Starting the app");
-        for worker in WORKERS {
-            self.processes.push(app.start_worker(worker)?);
-        }
-        set_up(&app, &state, set_up_port).await?;
-        self.processes.push(app.start_http(port).await?);
-        let api = app.api(&[port]);
+        // On a port of its own, so that the real one has the demo from its first reply.
+        let (set_up_port, log) = (free_port(), state.join("setup.log"));
+        fs::write(&log, "")?;
+        let set_up =
+            start(serve(set_up_port).arg("--only=checks,migrate,http"), &api.only(set_up_port), Some(&log)).await?;
+        add_demo(&api.only(set_up_port)).await?;
+        set_up.stop().await;
+        self.app = Some(start(&mut serve(port), &api, None).await?);
         println!("\nStampede is up. Ctrl-C stops it, and the data stays.\n");
         println!("  Demo sale    {}\n  Console      {}", api.url("/sales/demo"), api.url("/admin"));
         let given = "as given in ADMIN_TOKEN".to_owned();
@@ -101,16 +114,15 @@ impl Running {
             .map_or(format!("in {}", state.join("admin_token").display()), |_| given);
         println!("  Admin token  {token}\n");
         loop {
-            // This rings the bell of any worker that has restarted.
-            api.get("/readyz").await;
-            if let Err(error) = self.restart_the_dead(&app, port).await {
+            if let Err(error) = self.restart_the_dead(&mut serve(port), &api).await {
                 eprintln!("error: {error:#}");
             }
             sleep_ms(1000).await;
         }
     }
 
-    async fn start_stores(&mut self, options: &Options, state: &Path, app: &mut App) -> Result<()> {
+    /// Gives the URLs of Redis and MySQL.
+    async fn start_stores(&mut self, options: &Options, state: &Path) -> Result<[String; 2]> {
         let redis_url = match given_text(options.redis_url.as_deref()) {
             Some(url) => url.into(),
             None => {
@@ -132,14 +144,10 @@ impl Running {
                 mysql.url("stampede")
             }
         };
-        app.reach("redis_url", "redis_allow", &redis_url)?.reach("mysql_url", "mysql_allow", &mysql_url)?;
-        // The other nodes of a cluster on the same host are then within reach too.
-        let any_port = app.variables["redis_allow"].rsplit_once(':').map(|(host, _)| format!("{host}:*"));
-        app.set("redis_allow", any_port.context("REDIS_URL has no host")?);
-        Ok(())
+        Ok([redis_url, mysql_url])
     }
 
-    async fn restart_the_dead(&mut self, app: &App, port: u16) -> Result<()> {
+    async fn restart_the_dead(&mut self, serve: &mut Command, api: &Api) -> Result<()> {
         if let Some(redis) = &mut self.redis
             && !redis.is_running()
         {
@@ -152,35 +160,20 @@ impl Running {
             announce("Starting MySQL again");
             mysql.start().await?;
         }
-        if self.processes.get_mut(WORKERS.len()).is_none_or(|http| !http.is_running()) {
+        if self.app.as_mut().is_none_or(|app| !app.is_running()) {
             announce("Starting the app again");
-            self.processes.truncate(WORKERS.len());
-            self.processes.push(app.start_http(port).await?);
+            self.app = None;
+            self.app = Some(start(serve, api, None).await?);
         }
         Ok(())
     }
 }
 
-/// The user's own `SPIN_VARIABLE_*` win over all that is derived here.
-fn configure(app: &mut App) -> Result<()> {
-    let own =
-        |name: &str| env::var(format!("SPIN_VARIABLE_{}", name.to_uppercase())).ok().filter(|value| !value.is_empty());
-    for (name, allow_name) in RECEIVERS {
-        own(name).map(|url| app.reach(name, allow_name, url.trim())).transpose()?;
-    }
-    app.set("guest_sign_in", "true");
-    app.variables.retain(|name, _| !(name.ends_with("_allow") || *name == "guest_sign_in") || own(name).is_none());
-    Ok(())
+async fn start(serve: &mut Command, api: &Api, log: Option<&Path>) -> Result<Process> {
+    Process::start(serve, log)?.ready("the app", async || api.get("/healthz").await.status == 200).await
 }
 
-/// Through a process on a port of its own, so that the real one is ready from its first reply.
-async fn set_up(app: &App, state: &Path, port: u16) -> Result<()> {
-    let _process = App { log: Some(state.join("setup.log")), ..app.clone() }.start_http(port).await?;
-    let api = app.api(&[port]);
-    announce("Migrating");
-    let migrated = api.admin("POST", "/migrate").insist().await;
-    let log = harness::process::tail(&state.join("setup.log"));
-    ensure!(migrated.status == 200, "cannot migrate: {}\n{log}", migrated.text());
+async fn add_demo(api: &Api) -> Result<()> {
     if api.admin("GET", "/sales/demo").insist().await.status == 404 {
         let size =
             |size: i32| json!({"sku": size.to_string(), "name": format!("EU {size}"), "price": 18_000, "stock": 25});
@@ -192,11 +185,7 @@ async fn set_up(app: &App, state: &Path, port: u16) -> Result<()> {
         let created = api.admin("PUT", "/sales/demo").json(&demo).insist().await;
         ensure!(matches!(created.status, 200 | 201), "cannot add the demo sale: {}", created.text());
     }
-    let is_working = || async {
-        let checks = api.admin("GET", "/doctor").await.json["checks"].take();
-        checks.as_array()?.iter().any(|check| check["name"] == "drain_heartbeat" && check["ok"] == true).then_some(())
-    };
-    wait_for("the drain to start; check that Redis can be reached", is_working).await
+    Ok(())
 }
 
 /// The folder is private, since it holds secrets, and locked, since two servers would ruin its data.
@@ -228,14 +217,4 @@ fn secret(state: &Path, name: &str, given: Option<&str>) -> Result<String> {
         fs::write(&path, random_secret() + "\n")?;
     }
     Ok(fs::read_to_string(path)?.trim().into())
-}
-
-fn interruption() -> Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
 }

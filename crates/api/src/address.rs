@@ -4,8 +4,9 @@ use std::net::{IpAddr, SocketAddr};
 
 use ipnet::{IpNet, Ipv6Net};
 
+pub const SPIN_PEER_HEADER: &str = "spin-client-addr";
 /// Where Spin, and then Akamai Functions, tell who has connected.
-const PEER_HEADERS: [&str; 2] = ["spin-client-addr", "true-client-ip"];
+const PEER_HEADERS: [&str; 2] = [SPIN_PEER_HEADER, "true-client-ip"];
 
 /// Whoever has connected to the host. A client can send these headers too, but the host's own value comes last.
 pub fn peer(chosen_header: &str, header: impl Fn(&str) -> String) -> String {

@@ -2,6 +2,7 @@
 
 mod address;
 mod answers;
+pub mod batches;
 mod cors;
 mod handlers;
 mod input;

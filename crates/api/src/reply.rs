@@ -16,6 +16,8 @@ pub struct Reply<Json = ()> {
     pub status: u16,
     pub headers: Vec<(&'static str, Cow<'static, str>)>,
     pub body: Body,
+    /// It is held back for this long.
+    pub(crate) delay_ms: i64,
     json: PhantomData<Json>,
 }
 
@@ -23,6 +25,8 @@ pub enum Body {
     Whole(Cow<'static, [u8]>),
     /// An error must break the connection, so that a part is never taken for the whole.
     Stream(LocalBoxStream<'static, Result<Vec<u8>>>),
+    /// Of a batch. It must be read to its end even if nobody listens, since other requests may wait on its calls.
+    Replies(LocalBoxStream<'static, Result<Vec<u8>>>),
 }
 
 /// An RFC 9457 problem.
@@ -41,7 +45,7 @@ impl<Json> Reply<Json> {
     /// No cache may keep a reply unless its handler says so.
     pub fn empty(status: u16) -> Self {
         let headers = vec![("cache-control", "no-store".into())];
-        Self { status, headers, body: Body::Whole(Cow::Borrowed(&[])), json: PhantomData }
+        Self { status, headers, body: Body::Whole(Cow::Borrowed(&[])), delay_ms: 0, json: PhantomData }
     }
 
     pub fn new(status: u16, content_type: &'static str, body: impl Into<Cow<'static, [u8]>>) -> Self {
@@ -81,8 +85,18 @@ impl<Json> Reply<Json> {
         self.header("cache-control", "public, max-age=1")
     }
 
+    pub(crate) fn after(self, delay_ms: i64) -> Self {
+        Self { delay_ms, ..self }
+    }
+
     pub(crate) fn untyped(self) -> Reply {
-        Reply { status: self.status, headers: self.headers, body: self.body, json: PhantomData }
+        Reply {
+            status: self.status,
+            headers: self.headers,
+            body: self.body,
+            delay_ms: self.delay_ms,
+            json: PhantomData,
+        }
     }
 }
 

@@ -118,9 +118,7 @@ impl Request {
 
     pub(crate) async fn verify_operator(&self) -> Result<()> {
         let expected = self.engine.host.secret("admin_token").await?;
-        // Digests have one length, so the comparison's time tells nothing.
-        let is_operator: bool = Sha256::digest(&*expected).ct_eq(&Sha256::digest(self.bearer()?)).into();
-        if is_operator { Ok(()) } else { Err(Code::Unauthorized.because("This is not the admin token.")) }
+        are_equal(&expected, &self.bearer()?).ok_or_else(|| Code::Unauthorized.because("This is not the admin token."))
     }
 
     /// The address that limits count against. Nothing is read until a sale needs it.
@@ -141,4 +139,9 @@ impl Request {
             _ => Err(Code::Unauthorized.into()),
         }
     }
+}
+
+/// Digests have one length, so the comparison's time tells nothing of the secret.
+pub(crate) fn are_equal(secret: &str, given: &str) -> bool {
+    Sha256::digest(secret).ct_eq(&Sha256::digest(given)).into()
 }

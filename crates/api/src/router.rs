@@ -16,7 +16,7 @@ use crate::{
 };
 
 pub struct Router {
-    engine: &'static Engine,
+    pub(crate) engine: &'static Engine,
     paths: matchit::Router<Vec<&'static Route>>,
 }
 
@@ -32,6 +32,15 @@ impl Router {
 
     /// `target` is the path with its query.
     pub async fn respond(&self, method: &str, target: &str, incoming: Rc<dyn Incoming>) -> Reply {
+        let reply = self.answer(method, target, incoming).await;
+        if reply.delay_ms > 0 {
+            self.engine.host.sleep(reply.delay_ms).await;
+        }
+        reply
+    }
+
+    /// Leaves the reply's delay to the caller.
+    pub(crate) async fn answer(&self, method: &str, target: &str, incoming: Rc<dyn Incoming>) -> Reply {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let path = path.strip_suffix('/').filter(|path| !path.is_empty()).unwrap_or(path);
         let (engine, query) = (self.engine, query.into());
@@ -49,6 +58,10 @@ impl Router {
             None if is_under_admin => request.verify_operator().await.and_then(|()| without_route(method, routes)),
             None => without_route(method, routes),
         };
+        // Buyers seldom need MySQL, and the instances that serve them are many.
+        if request.buyer.is_some() {
+            engine.ledger.close_idle();
+        }
         let reply = outcome.unwrap_or_else(|problem| {
             // The pattern is logged, since the path itself may hold a token.
             engine.host.log_failure(routes.first().map_or("routing", |route| route.path), &problem);

@@ -4,7 +4,7 @@ use domain::{
     problem::Result,
     update::{Row, Update},
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
@@ -16,6 +16,16 @@ use crate::{
 
 /// Keeps one script to a few milliseconds.
 const ROWS_PER_CALL: usize = 500;
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Applied {
+    Copied,
+    /// The gate lacks the changes before these.
+    Early,
+    /// It is shut, of another epoch, or past the first of them.
+    Refused,
+}
 
 #[derive(Default, Serialize)]
 struct ApplyArgs<'a> {
@@ -32,8 +42,7 @@ struct ApplyArgs<'a> {
 }
 
 impl Gate<'_> {
-    /// Gives false if the gate is not at the update's epoch and first version.
-    pub async fn apply(self, update: &Update) -> Result<bool> {
+    pub async fn apply(self, update: &Update) -> Result<Applied> {
         let Update { epoch, mut from_version, deferred_ms, .. } = *update;
         // The edit goes first, so that a gate never has its version without its prices.
         let (mut rows, mut edit) = (&update.rows[..], update.settings.as_ref().map(rules::edit));
@@ -42,8 +51,9 @@ impl Gate<'_> {
             let to_version = part[ROWS_PER_CALL - 1].version();
             let args =
                 ApplyArgs { epoch, from_version, to_version, deferred_ms, edit: edit.take(), ..ApplyArgs::default() };
-            if !self.apply_part(args, part).await? {
-                return Ok(false);
+            let applied = self.apply_part(args, part).await?;
+            if applied != Applied::Copied {
+                return Ok(applied);
             }
             (from_version, rows) = (to_version, rest);
         }
@@ -60,7 +70,7 @@ impl Gate<'_> {
         self.apply_part(last, rows).await
     }
 
-    async fn apply_part<'a>(self, mut args: ApplyArgs<'a>, rows: &'a [Row]) -> Result<bool> {
+    async fn apply_part<'a>(self, mut args: ApplyArgs<'a>, rows: &'a [Row]) -> Result<Applied> {
         let mut records = Vec::new();
         for row in rows {
             match row {

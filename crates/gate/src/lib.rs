@@ -31,6 +31,7 @@ mod tokens;
 pub use bell::{Readiness, Worker};
 pub use catalogue::{Contents, Listing};
 pub use claim::{Address, Claim, Purchase, Purchased};
+pub use copying::Applied;
 pub use doubts::Vouching;
 pub use driver::{RedisConnection, RedisDriver};
 pub use gates::{Caller, Gate, Gates};

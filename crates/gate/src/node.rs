@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use futures::future::select_ok;
 use host::{
     Breaker, Host, Semaphore, list_items,
+    network::at,
     value::{Fields, Value},
     values,
 };
@@ -141,16 +142,4 @@ async fn through_sentinel(dialer: &Dialer, sentinel: &str, url: &Url) -> Result<
 
 async fn variable(dialer: &Dialer, name: &'static str) -> Result<Rc<str>> {
     dialer.host.variable(name).await.map_err(|_| anyhow!("the variable {name} cannot be read"))
-}
-
-/// The scheme, credentials and database of `url`, on another server. Redis names an IPv6 host without brackets.
-fn at(url: &Url, address: &str) -> Result<Url> {
-    let (host, port) = address.rsplit_once(':').with_context(|| format!("{address} is not host:port"))?;
-    let mut url = url.clone();
-    if !host.is_empty() {
-        let host = host.trim_matches(['[', ']']);
-        url.set_host(Some(&if host.contains(':') { format!("[{host}]") } else { host.into() }))?;
-    }
-    url.set_port(Some(port.parse()?)).map_err(|()| anyhow!("redis_url has no host"))?;
-    Ok(url)
 }

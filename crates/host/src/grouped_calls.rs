@@ -5,8 +5,10 @@
 use std::{
     cell::{Cell, RefCell},
     collections::HashMap,
+    future::poll_fn,
     mem,
     rc::Rc,
+    task::Poll,
 };
 
 use domain::problem::Result;
@@ -55,11 +57,12 @@ impl<Question, Answer> GroupedCalls<Question, Answer> {
         if let Some(answer) = answer.take() {
             return answer;
         }
-        let mut began_ms = host.steady_ms();
-        if let Some(pause_ms) = self.linger.pause_ms(began_ms) {
-            host.sleep(pause_ms).await;
-            began_ms = host.steady_ms();
+        match (host.batch_size(), self.linger.pause_ms(host.steady_ms())) {
+            (Some(2..), _) => let_others_run().await,
+            (None, Some(pause_ms)) => host.sleep(pause_ms).await,
+            _ => {}
         }
+        let began_ms = host.steady_ms();
         let has_company = self.call_for_all(sale, call).await;
         self.linger.note_call(began_ms, host.steady_ms(), has_company);
         answer.take().expect("the caller's own question was among them")
@@ -86,6 +89,18 @@ impl<Question, Answer> GroupedCalls<Question, Answer> {
         }
         askers.len() > 1 || waiting.contains_key(sale)
     }
+}
+
+async fn let_others_run() {
+    let mut has_yielded = false;
+    let once = poll_fn(|context| {
+        if mem::replace(&mut has_yielded, true) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    });
+    once.await;
 }
 
 impl<Answer> GroupedCalls<(), Rc<Answer>> {

@@ -1,7 +1,7 @@
 //! Variables, the clock, deadlines and the log.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::{Cell, OnceCell, RefCell},
     collections::HashMap,
     pin::pin,
     rc::Rc,
@@ -16,13 +16,22 @@ use serde_json::json;
 
 use crate::platform::Platform;
 
-const MIN_SECRET_BYTES: usize = 32;
+pub const MIN_SECRET_BYTES: usize = 32;
 const FAILURE_LOG_PAUSE_MS: i64 = 1000;
 
 pub struct Host {
     pub(crate) platform: Box<dyn Platform>,
     variables: RefCell<HashMap<&'static str, Rc<str>>>,
     failure_logged_ms: Cell<i64>,
+    batch: RefCell<Option<Batch>>,
+}
+
+/// Each reading of a clock is a call to the host, so requests that run together share one.
+#[derive(Default)]
+struct Batch {
+    size: usize,
+    now_ms: OnceCell<i64>,
+    steady_ms: OnceCell<i64>,
 }
 
 impl Host {
@@ -32,6 +41,7 @@ impl Host {
             platform: Box::new(platform),
             variables: RefCell::default(),
             failure_logged_ms: Cell::new(0),
+            batch: RefCell::default(),
         }))
     }
 
@@ -41,12 +51,26 @@ impl Host {
 
     /// This machine's clock. Sale windows follow Redis's clock instead, and holds follow MySQL's.
     pub fn now_ms(&self) -> i64 {
-        self.platform.now_ms()
+        let read = || self.platform.now_ms();
+        self.batch.borrow().as_ref().map_or_else(read, |batch| *batch.now_ms.get_or_init(read))
     }
 
     /// For pauses and deadlines, since it never steps. It starts late enough that 0 is always long ago.
     pub fn steady_ms(&self) -> i64 {
-        DAY_MS + (self.platform.monotonic_ns() / 1_000_000) as i64
+        let read = || DAY_MS + (self.platform.monotonic_ns() / 1_000_000) as i64;
+        self.batch.borrow().as_ref().map_or_else(read, |batch| *batch.steady_ms.get_or_init(read))
+    }
+
+    /// `poll` lets each of a batch's requests run until it must wait.
+    pub fn run_batch(&self, size: usize, poll: impl FnOnce()) {
+        self.batch.replace(Some(Batch { size, ..Batch::default() }));
+        poll();
+        self.batch.take();
+    }
+
+    /// `None` for a request that came by itself.
+    pub(crate) fn batch_size(&self) -> Option<usize> {
+        self.batch.borrow().as_ref().map(|batch| batch.size)
     }
 
     pub fn random(&self) -> u64 {

@@ -12,6 +12,6 @@ pub mod value;
 
 pub use breaker::Breaker;
 pub use grouped_calls::GroupedCalls;
-pub use host::{Host, list_items, misconfigured};
+pub use host::{Host, MIN_SECRET_BYTES, list_items, misconfigured};
 pub use platform::{Platform, Signal};
 pub use semaphore::Semaphore;

@@ -20,6 +20,7 @@ pub trait Platform {
     fn random(&self) -> u64;
     fn log(&self, line: String);
     async fn sleep(&self, ms: i64);
-    /// The only way for one request to wake another: a plain `Waker` traps on Spin.
+    /// The only way for one request to wake another: a plain `Waker` traps on Spin. It is for a queue in which only
+    /// those who came earlier wake those who came later.
     fn signal(&self) -> (Signal, LocalBoxFuture<'static, ()>);
 }

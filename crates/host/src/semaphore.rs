@@ -21,6 +21,10 @@ impl Semaphore {
         Self { free: Cell::new(at_once), waiting: RefCell::default() }
     }
 
+    pub fn add_permits(&self, count: usize) {
+        (0..count).for_each(|_| drop(Permit(self)));
+    }
+
     pub async fn acquire(&self, host: &Host) -> Permit<'_> {
         if self.free.get() > 0 {
             self.free.update(|free| free - 1);

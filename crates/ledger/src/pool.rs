@@ -31,6 +31,17 @@ impl Ledger {
         Self { host, driver: Box::new(driver), permits: Semaphore::new(MAX_CONNECTIONS), idle, spent, users, breaker }
     }
 
+    /// For an instance that serves many sales at once.
+    pub fn allow_connections(&self, count: usize) {
+        self.permits.add_permits(count - MAX_CONNECTIONS);
+    }
+
+    pub fn close_idle(&self) {
+        if self.users.get() == 0 {
+            self.idle.take();
+        }
+    }
+
     /// Whatever `work` does not commit is rolled back.
     pub async fn session<T>(&self, work: impl AsyncFnOnce(&Session) -> Result<T>) -> Result<T> {
         self.session_on_any_schema(async |db| {

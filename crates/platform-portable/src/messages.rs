@@ -53,7 +53,9 @@ pub async fn reply(out: ResponseOutparam, reply: Reply) {
             let _ = write(&stream, &bytes);
             true
         }
-        Body::Stream(pieces) => pieces.all(async |piece| piece.is_ok_and(|piece| write(&stream, &piece).is_ok())).await,
+        Body::Stream(pieces) | Body::Replies(pieces) => {
+            pieces.all(async |piece| piece.is_ok_and(|piece| write(&stream, &piece).is_ok())).await
+        }
     };
     drop(stream);
     // A body that is dropped unfinished breaks the connection.

@@ -5,6 +5,7 @@ mod mysql;
 mod outgoing;
 mod ports;
 mod redis;
+mod tasks;
 
 use std::{cell::OnceCell, rc::Rc};
 
@@ -14,14 +15,17 @@ pub use spin_sdk::wasip3;
 use wasip3::http::types::{Method, Request, Response};
 use work::Engine;
 
+use crate::tasks::Task;
+
 pub fn engine() -> &'static Engine {
     thread_local!(static ENGINE: &'static Engine = Engine::start(Spin));
     ENGINE.with(|engine| *engine)
 }
 
 pub async fn serve(routes: &'static [Route], request: Request) -> Response {
-    thread_local!(static ROUTER: OnceCell<Rc<Router>> = const { OnceCell::new() });
-    let router = ROUTER.with(|router| router.get_or_init(|| Router::new(engine(), &[routes]).into()).clone());
+    thread_local!(static ROUTER: OnceCell<&'static Router> = const { OnceCell::new() });
+    let router = ROUTER.with(|router| *router.get_or_init(|| Box::leak(Router::new(engine(), &[routes]).into())));
+    let task = Task::start();
     let method = match request.get_method() {
         Method::Get => "GET",
         Method::Head => "HEAD",
@@ -34,7 +38,13 @@ pub async fn serve(routes: &'static [Route], request: Request) -> Response {
     };
     let target = request.get_path_with_query().unwrap_or_default();
     let incoming = Rc::new(incoming::SpinRequest::new(request));
-    outgoing::response(router.respond(method, &target, incoming).await)
+    let reply = if target.starts_with(batch::PATH) {
+        // Boxed, or its state would be copied along with every request's.
+        Box::pin(api::batches::respond(router, &*incoming)).await
+    } else {
+        router.respond(method, &target, incoming).await
+    };
+    outgoing::response(reply, task)
 }
 
 /// Makes the crate an HTTP component that serves a table of routes.

@@ -12,16 +12,21 @@ use spin_sdk::wasip3::{
     wit_future, wit_stream,
 };
 
-pub fn response(reply: Reply) -> Response {
+use crate::tasks::Task;
+
+pub fn response(reply: Reply, task: Task) -> Response {
     let (headers, Reply { status, body, .. }) = (reply.all_headers(), reply);
     let (ending, ending_reader) = wit_future::new(|| Ok(None));
     let contents = (!matches!(&body, Body::Whole(bytes) if bytes.is_empty())).then(|| {
         let (mut writer, reader) = wit_stream::new();
+        let task = (!matches!(body, Body::Whole(_))).then_some(task);
         wasip3::spawn(async move {
-            let mut pieces = match body {
+            let (pieces, may_stop, _task) = match body {
                 Body::Whole(bytes) => return drop((writer.write_all(bytes.into()).await, writer)),
-                Body::Stream(pieces) => pieces,
+                Body::Stream(pieces) => (pieces, true, task),
+                Body::Replies(pieces) => (pieces, false, task),
             };
+            let mut pieces = pieces.fuse();
             while let Some(piece) = pieces.next().await {
                 let Ok(piece) = piece else {
                     drop(writer);
@@ -30,6 +35,9 @@ pub fn response(reply: Reply) -> Response {
                 if !writer.write_all(piece).await.is_empty() {
                     break;
                 }
+            }
+            if !may_stop {
+                pieces.count().await;
             }
         });
         reader

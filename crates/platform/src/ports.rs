@@ -1,17 +1,22 @@
 //! Variables, clocks, randomness, the log and outbound calls.
 
-use std::time::{Duration, UNIX_EPOCH};
+use std::{
+    cell::RefCell,
+    time::{Duration, UNIX_EPOCH},
+};
 
 use anyhow::Result;
 use async_trait::async_trait;
-use futures::future::LocalBoxFuture;
+use futures::{FutureExt, channel::oneshot, future::LocalBoxFuture};
 use gate::{RedisConnection, RedisDriver};
 use host::{Platform, Signal};
 use ledger::{MysqlConnection, MysqlDriver};
 use spin_sdk::wasip3::{clocks::monotonic_clock, random::random, wit_stream};
 use work::HttpSender;
 
-use crate::{mysql, outgoing, redis};
+use crate::{mysql, outgoing, redis, tasks::Task};
+
+const RANDOM_BYTES_AT_ONCE: u64 = 512;
 
 #[derive(Clone, Copy)]
 pub struct Spin;
@@ -35,7 +40,21 @@ impl Platform for Spin {
     }
 
     fn random(&self) -> u64 {
-        random::get_random_u64()
+        thread_local!(static UNUSED: RefCell<Vec<u64>> = const { RefCell::new(Vec::new()) });
+        UNUSED.with_borrow_mut(|unused| {
+            if unused.is_empty() {
+                unused.extend(
+                    random::get_random_bytes(RANDOM_BYTES_AT_ONCE)
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .copied()
+                        .map(u64::from_le_bytes),
+                );
+            }
+            // The host may give fewer bytes than it was asked for.
+            unused.pop().unwrap_or_else(random::get_random_u64)
+        })
     }
 
     fn log(&self, line: String) {
@@ -47,8 +66,13 @@ impl Platform for Spin {
         spin_sdk::time::sleep(Duration::from_millis(ms.max(0).unsigned_abs())).await;
     }
 
-    /// Closing a stream wakes its reader through the host, which knows whose task that is.
     fn signal(&self) -> (Signal, LocalBoxFuture<'static, ()>) {
+        // All who came earlier are then in this task.
+        if Task::is_alone() {
+            let (sender, receiver) = oneshot::channel::<()>();
+            return (Box::new(sender), receiver.map(drop).boxed_local());
+        }
+        // Closing a stream wakes its reader through the host, which knows whose task that is.
         let (writer, mut reader) = wit_stream::new::<u8>();
         (Box::new(writer), Box::pin(async move { drop(reader.read(Vec::with_capacity(1)).await) }))
     }

@@ -1,9 +1,13 @@
-//! The drain: once rung, it keeps ticking.
+//! The drain: once rung, it runs one loop for each sale that has work, so that no sale waits for another.
 
-use std::{cell::RefCell, collections::HashMap, mem};
+use std::{cell::RefCell, collections::HashMap};
 
 use domain::problem::{Code, Result};
-use futures::future::{join_all, join3};
+use futures::{
+    StreamExt,
+    channel::mpsc::{self, UnboundedSender},
+    future::{join_all, join4},
+};
 use gate::Worker;
 use serde_json::json;
 
@@ -16,11 +20,14 @@ use crate::{
     watch::{self, Watch},
 };
 
+/// A sale whose row is locked keeps one of them waiting.
+const MYSQL_CONNECTIONS: usize = 10;
 const SWEEP_PAUSE_MS: i64 = 1000;
-/// Claims gather for this long, so that one commit serves many.
-const TICK_MS: i64 = 30;
-/// After two slow ticks the drain rests for as long as a tick took: larger batches cost a busy machine less.
-const MAX_REST_MS: i64 = 50;
+/// How often the bell is heard, and a quiet sale is looked at.
+const QUIET_PAUSE_MS: i64 = 30;
+/// A loop rests for as long as its step took, within these bounds: larger commits cost a busy machine less.
+const MIN_REST_MS: i64 = 4;
+const MAX_REST_MS: i64 = 40;
 /// A sale is watched for this long after its last work, and its buyers ring no bell meanwhile.
 const WARM_MS: i64 = 1000;
 const PAUSE_AFTER_FAILURE_MS: i64 = 250;
@@ -31,6 +38,8 @@ struct Drain<'a> {
     /// A single round has none.
     watch: Option<&'a Watch>,
     agenda: RefCell<HashMap<String, Plan>>,
+    /// Told of each sale that comes onto the agenda, to start its loop.
+    newcomers: Option<UnboundedSender<String>>,
 }
 
 #[derive(Default)]
@@ -38,44 +47,57 @@ struct Plan {
     /// When to look at the ledger even if the gate has no claims.
     reads_ledger_at_ms: Option<i64>,
     warm_until_ms: i64,
-    resting_until_ms: i64,
     overlap: Option<Overlap>,
 }
 
+struct Step {
+    outcome: Result<Outcome>,
+    /// Whether the sale is still on the agenda.
+    stays: bool,
+}
+
 pub async fn run(engine: &Engine) {
-    let watch = Watch::new(engine);
-    let drain = Drain::new(engine, Some(&watch));
+    engine.ledger.allow_connections(MYSQL_CONNECTIONS);
+    let (watch, (newcomers, to_start)) = (Watch::new(engine), mpsc::unbounded());
+    let drain = Drain { watch: Some(&watch), newcomers: Some(newcomers), ..Drain::new(engine) };
     engine.host.log("info", "drain_started", json!({}));
-    join3(drain.keep_sweeping(&watch), drain.keep_watching(&watch), drain.keep_ticking()).await;
+    let loops = to_start.for_each_concurrent(None, |sale| drain.keep_writing(sale));
+    join4(drain.keep_sweeping(&watch), drain.keep_watching(&watch), drain.keep_listening(), loops).await;
 }
 
 /// For hosts without the Redis trigger: works on the sales that have asked, and with `sweeps` on all that need it,
 /// until none does or `budget_ms` has passed. Gives whether work is left.
+///
+/// Calls block on such hosts, so the sales take a step each in turn. A failure is reported when no sale has more to do.
 pub async fn round(engine: &Engine, sweeps: bool, budget_ms: i64) -> Result<bool> {
-    let (drain, deadline_ms) = (Drain::new(engine, None), engine.host.steady_ms() + budget_ms);
+    let (drain, deadline_ms) = (Drain::new(engine), engine.host.steady_ms() + budget_ms);
     if sweeps {
         drain.sweep(0).await?;
     }
     drain.hear_bells().await?;
-    let mut outcome = Ok(Progress::More);
-    while matches!(outcome, Ok(Progress::More)) && engine.host.steady_ms() < deadline_ms {
-        outcome = drain.tick().await;
+    let (mut busy, mut failure): (Vec<String>, _) = (drain.agenda.borrow().keys().cloned().collect(), None);
+    while !busy.is_empty() && engine.host.steady_ms() < deadline_ms {
+        let mut steps = join_all(busy.iter().map(|sale| drain.step(sale))).await.into_iter();
+        busy.retain(|_| {
+            let outcome = steps.next().expect("each sale took a step").outcome;
+            outcome.map_err(|problem| failure = Some(problem)) == Ok(Outcome::Worked(Progress::More))
+        });
     }
     let leave = async |(sale, plan): (String, Plan)| {
         if let Some(overlap) = plan.overlap
-            && let Err(problem) = overlap.committed.copy_to_gate(engine).await
+            && let Err(problem) = overlap.written.publish(engine).await
         {
             engine.host.log_failure("updating the gate", &problem);
         }
         drain.release(&sale).await;
     };
     join_all(drain.agenda.take().into_iter().map(leave)).await;
-    Ok(outcome? == Progress::More)
+    failure.filter(|_| busy.is_empty()).map_or(Ok(!busy.is_empty()), Err)
 }
 
 impl<'a> Drain<'a> {
-    fn new(engine: &'a Engine, watch: Option<&'a Watch>) -> Self {
-        Self { engine, watch, owner: engine.host.random_hex(), agenda: RefCell::default() }
+    fn new(engine: &'a Engine) -> Self {
+        Self { engine, owner: engine.host.random_hex(), watch: None, agenda: RefCell::default(), newcomers: None }
     }
 
     async fn keep_sweeping(&self, watch: &Watch) {
@@ -100,20 +122,28 @@ impl<'a> Drain<'a> {
         }
     }
 
-    async fn keep_ticking(&self) {
-        let mut earlier_took_ms = 0;
+    async fn keep_listening(&self) {
         loop {
-            let started_ms = self.engine.host.steady_ms();
-            let heard = self.hear_bells().await;
-            let ticked = self.tick().await;
-            if let Err(problem) = heard.and(ticked.clone()) {
+            if let Err(problem) = self.hear_bells().await {
                 self.engine.host.log_failure("drain", &problem);
             }
-            if !matches!(ticked, Ok(Progress::More)) {
-                let took_ms = self.engine.host.steady_ms() - started_ms;
-                let rest_ms = mem::replace(&mut earlier_took_ms, took_ms).min(took_ms).min(MAX_REST_MS);
-                self.engine.host.sleep(rest_ms.max(TICK_MS - took_ms)).await;
-            }
+            self.engine.host.sleep(QUIET_PAUSE_MS).await;
+        }
+    }
+
+    async fn keep_writing(&self, sale: String) {
+        let (host, mut rest_ms) = (self.engine.host, 0);
+        loop {
+            let began_ms = host.steady_ms();
+            let Step { outcome, stays } = self.step(&sale).await;
+            rest_ms = match outcome.inspect_err(|problem| host.log_failure("drain", problem)) {
+                _ if !stays => return,
+                Ok(Outcome::Worked(Progress::More)) => continue,
+                Ok(Outcome::Worked(Progress::Done)) => (host.steady_ms() - began_ms).clamp(MIN_REST_MS, MAX_REST_MS),
+                Ok(_) => (rest_ms * 3 / 2).clamp(MIN_REST_MS, QUIET_PAUSE_MS),
+                Err(_) => PAUSE_AFTER_FAILURE_MS,
+            };
+            host.sleep(rest_ms).await;
         }
     }
 
@@ -139,26 +169,18 @@ impl<'a> Drain<'a> {
     fn plan_reading(&self, sale: String, in_ms: i64) {
         let at_ms = self.engine.host.steady_ms() + in_ms;
         let mut agenda = self.agenda.borrow_mut();
+        if let Some(newcomers) = self.newcomers.as_ref().filter(|_| !agenda.contains_key(&sale)) {
+            newcomers.unbounded_send(sale.clone()).expect("the loops run for as long as the drain");
+        }
         let planned = &mut agenda.entry(sale).or_default().reads_ledger_at_ms;
         *planned = Some(planned.map_or(at_ms, |planned_ms| planned_ms.min(at_ms)));
     }
 
-    /// One step for each sale on the agenda. A failure is reported only when no other sale has more to do.
-    async fn tick(&self) -> Result<Progress> {
-        let now_ms = self.engine.host.steady_ms();
-        let mut ready = Vec::new();
-        for (sale, plan) in self.agenda.borrow_mut().iter_mut().filter(|(_, plan)| plan.resting_until_ms <= now_ms) {
-            ready.push((sale.clone(), plan.reads_ledger_at_ms.take_if(|at_ms| *at_ms <= now_ms).is_some()));
-        }
-        let outcomes = join_all(ready.iter().map(|(sale, reads_ledger)| self.step(sale, *reads_ledger))).await;
-        if outcomes.iter().any(|outcome| matches!(outcome, Ok(Progress::More))) {
-            return Ok(Progress::More);
-        }
-        outcomes.into_iter().try_fold(Progress::Done, |_, outcome| outcome)
-    }
-
-    async fn step(&self, sale: &str, reads_ledger: bool) -> Result<Progress> {
-        let mut overlap = self.agenda.borrow_mut().get_mut(sale).and_then(|plan| plan.overlap.take());
+    async fn step(&self, sale: &str) -> Step {
+        let began_ms = self.engine.host.steady_ms();
+        let (reads_ledger, mut overlap) = self.agenda.borrow_mut().get_mut(sale).map_or_default(|plan| {
+            (plan.reads_ledger_at_ms.take_if(|at_ms| *at_ms <= began_ms).is_some(), plan.overlap.take())
+        });
         let outcome = drain_step::take(self.engine, &self.owner, sale, reads_ledger, self.watch, &mut overlap).await;
         let now_ms = self.engine.host.steady_ms();
         let stays = {
@@ -181,9 +203,7 @@ impl<'a> Drain<'a> {
                 Ok(Outcome::Idle) => {}
                 Ok(Outcome::Leased) => *plan = Plan::default(),
                 Err(problem) if problem.code == Code::SaleNotFound => *plan = Plan::default(),
-                Err(_) => {
-                    (plan.resting_until_ms, plan.reads_ledger_at_ms) = (now_ms + PAUSE_AFTER_FAILURE_MS, Some(now_ms))
-                }
+                Err(_) => plan.reads_ledger_at_ms = Some(now_ms),
             }
             let stays = plan.reads_ledger_at_ms.is_some() || plan.warm_until_ms > now_ms;
             if !stays {
@@ -195,7 +215,7 @@ impl<'a> Drain<'a> {
         if !stays || outcome.is_err() {
             self.release(sale).await;
         }
-        Ok(if let Outcome::Worked(progress) = outcome? { progress } else { Progress::Done })
+        Step { outcome, stays }
     }
 
     /// A claim that came under the lease rang no bell, so one is rung for it.

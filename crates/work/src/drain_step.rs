@@ -11,10 +11,10 @@ use ledger::{
 use serde_json::json;
 
 use crate::{
-    batch::{Batch, MESSAGES_PER_BATCH},
     engine::Engine,
-    reconcile::{self, Progress},
+    reconcile::{self, MESSAGES_PER_COMMIT, Progress},
     watch::Watch,
+    writer::{self, Written},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,13 +29,13 @@ pub enum Outcome {
 
 /// What one step leaves to the next while messages pile up.
 pub struct Overlap {
-    pub committed: Batch,
+    pub written: Written,
     next: Inspection,
 }
 
 /// Unless `reads_ledger`, a gate with no messages costs no query. A single round has no `watch`.
 ///
-/// While MySQL takes a full batch, the gate copies the one before it and gives the one after it.
+/// While MySQL takes a full run of messages, the gate copies the run before it and gives the one after it.
 pub async fn take(
     engine: &Engine,
     owner: &str,
@@ -46,24 +46,25 @@ pub async fn take(
 ) -> Result<Outcome> {
     let gate = engine.gates.of(sale);
     let (earlier, inspection) = match overlap.take() {
-        Some(Overlap { committed, next }) => (Some(committed), next),
-        None => match gate.lease(owner, MESSAGES_PER_BATCH, None).await? {
+        Some(Overlap { written, next }) => (Some(written), next),
+        None => match gate.lease(owner, MESSAGES_PER_COMMIT, None).await? {
             None => return Ok(Outcome::Leased),
             Some(inspection) if inspection.messages.is_empty() && !reads_ledger => return Ok(Outcome::Idle),
             Some(inspection) => (None, inspection),
         },
     };
 
-    let (epoch, last_if_full) = (inspection.epoch, inspection.messages.get(MESSAGES_PER_BATCH - 1).map(|last| last.id));
+    let (epoch, last_if_full) =
+        (inspection.epoch, inspection.messages.get(MESSAGES_PER_COMMIT - 1).map(|last| last.id));
     let failing_since_ms = inspection.failing_since_ms;
-    let (worked, earlier_was_copied, next) = join3(
+    let (worked, published, next) = join3(
         engine.ledger.session(async |db| work(engine, LockedSale::lock(db, sale).await?, inspection, watch).await),
-        OptionFuture::from(earlier.map(|batch| batch.copy_to_gate(engine))),
-        OptionFuture::from(last_if_full.map(|last| gate.lease(owner, MESSAGES_PER_BATCH, Some(last)))),
+        OptionFuture::from(earlier.as_ref().map(|written| written.publish(engine))),
+        OptionFuture::from(last_if_full.map(|last| gate.lease(owner, MESSAGES_PER_COMMIT, Some(last)))),
     )
     .await;
-    let (gate_keeps_up, (outcome, batch)) = (earlier_was_copied.unwrap_or(Ok(true))?, worked?);
-    let Some(batch) = batch else { return Ok(outcome) };
+    let (gate_keeps_up, (outcome, written)) = (published.transpose()? != Some(Progress::More), worked?);
+    let Some(written) = written else { return Ok(outcome) };
     if let Some(since_ms) = failing_since_ms {
         gate.forget_failure(since_ms).await?;
     }
@@ -71,9 +72,9 @@ pub async fn take(
     let follows_on = |next: &Inspection| gate_keeps_up && next.epoch == epoch && !next.messages.is_empty();
     if let Some(mut next) = next.and_then(Result::ok).flatten().filter(follows_on) {
         next.failing_since_ms.take_if(|since_ms| Some(*since_ms) == failing_since_ms);
-        *overlap = Some(Overlap { committed: batch, next });
-    } else if !batch.copy_to_gate(engine).await? {
-        return reconcile::lock_and_step(engine, sale).await.map(|_| Outcome::Worked(Progress::More));
+        *overlap = Some(Overlap { written, next });
+    } else if written.publish(engine).await? == Progress::More {
+        return Ok(Outcome::Worked(Progress::More));
     }
     Ok(outcome)
 }
@@ -83,7 +84,7 @@ async fn work(
     locked: LockedSale<'_>,
     inspection: Inspection,
     watch: Option<&Watch>,
-) -> Result<(Outcome, Option<Batch>)> {
+) -> Result<(Outcome, Option<Written>)> {
     let (sale, now_ms) = (&locked.sale, locked.now_ms);
     if sale.retire_ms.is_none() {
         return Ok((Outcome::Worked(Progress::Done), None));
@@ -106,17 +107,17 @@ async fn work(
         let is_overdue = is_overdue(sale, now_ms);
         return Ok((outcome(retire_or_catch_up(engine, locked, &inspection).await?, is_overdue), None));
     }
-    let messages_may_wait = inspection.messages.len() == MESSAGES_PER_BATCH;
+    let messages_may_wait = inspection.messages.len() == MESSAGES_PER_COMMIT;
     let advances_line_to_ms = (!messages_may_wait).then_some(inspection.now_ms);
     let contest = Some(Contest::End);
     let timed_work = Operations { service, expires_holds: true, advances_line_to_ms, contest, ..Operations::default() };
-    let batch = Batch::commit(locked, inspection.messages, timed_work).await?;
+    let written = writer::write(locked, inspection.messages, timed_work).await?;
 
-    let sale = &batch.committed.sale;
+    let sale = &written.committed.sale;
     // Before the freeze, the two stores' clocks may disagree on whether the sale has started.
     let has_turns_due = sale.has_turns_due(now_ms) && sale.line.as_ref().is_some_and(|line| line.shuffled.is_some());
     let has_more = messages_may_wait || sale.has_holds_due(now_ms, service.unseen_ms) || has_turns_due;
-    Ok((outcome(if has_more { Progress::More } else { Progress::Done }, is_overdue(sale, now_ms)), Some(batch)))
+    Ok((outcome(if has_more { Progress::More } else { Progress::Done }, is_overdue(sale, now_ms)), Some(written)))
 }
 
 fn is_overdue(sale: &Sale, now_ms: i64) -> bool {

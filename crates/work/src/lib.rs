@@ -1,7 +1,6 @@
 //! Whatever needs both stores: draining, recovery, webhooks, the audit and the doctor. It serves no HTTP.
 
 pub mod audit;
-mod batch;
 mod courier;
 pub mod doctor;
 pub mod drain;
@@ -17,5 +16,6 @@ pub mod stale_gates;
 pub mod sweep;
 mod watch;
 pub mod webhook;
+mod writer;
 
 pub use engine::{Engine, HttpSender};

@@ -7,7 +7,7 @@ use domain::{
 use gate::Caller;
 use ledger::{LockedSale, Operations, OrderAction};
 
-use crate::{engine::Engine, reconcile};
+use crate::{engine::Engine, reconcile::Progress, writer};
 
 pub async fn act(engine: &Engine, sale: &str, action: OrderAction) -> Result<Order> {
     let act_together = async |actions: Vec<OrderAction>| act_all(engine, sale, actions).await;
@@ -17,17 +17,22 @@ pub async fn act(engine: &Engine, sale: &str, action: OrderAction) -> Result<Ord
 pub async fn act_all(engine: &Engine, sale: &str, actions: Vec<OrderAction>) -> Result<Vec<Result<Order>>> {
     let ids: Vec<String> = actions.iter().map(|asked| asked.order.clone()).collect();
     let began_ms = engine.host.steady_ms();
-    let answers = engine.ledger.session(async |db| {
-        let committed =
-            LockedSale::lock(db, sale).await?.commit(Operations { actions, ..Operations::default() }).await?;
-        reconcile::tell_gate(engine, db, &committed).await;
-        Ok(committed.answers)
+    let written = engine.ledger.session(async |db| {
+        writer::write(LockedSale::lock(db, sale).await?, Vec::new(), Operations { actions, ..Operations::default() })
+            .await
     });
-    let answers = answers.await;
-    if answers.as_ref().is_err_and(|problem| problem.code.status() == 503) {
+    let written = written.await;
+    if written.as_ref().is_err_and(|problem| problem.code.status() == 503) {
         engine.gates.of(sale).note_failure(engine.host.steady_ms() - began_ms).await;
     }
-    let mut answers = answers?;
+    let written = written?;
+    // The change stands whatever happens here, and the drain's sweep makes good a failure.
+    match written.publish(engine).await {
+        Ok(Progress::Done) => {}
+        Ok(Progress::More) => engine.gates.of(sale).ring().await,
+        Err(problem) => engine.host.log_failure("updating the gate", &problem),
+    }
+    let mut answers = written.committed.answers;
 
     let is_unknown = |answer: &Result<Order>| answer.as_ref().is_err_and(|problem| problem.code == Code::OrderNotFound);
     let (unknown, ids): (Vec<_>, Vec<_>) = answers.iter_mut().zip(ids).filter(|(answer, _)| is_unknown(answer)).unzip();

@@ -9,18 +9,16 @@ use domain::{
     problem::{Code, Problem, Result},
     update::{Row, Update},
 };
-use gate::{Inspection, Phase};
+use gate::{Applied, Inspection, Phase};
 use ledger::{
-    Committed, Contest, LockedSale, Operations, Session, entrants,
+    Contest, LockedSale, Operations, entrants,
     orders::{self, Filter, Sort},
 };
 use serde_json::json;
 
-use crate::{
-    batch::{Batch, MESSAGES_PER_BATCH},
-    engine::Engine,
-};
+use crate::engine::Engine;
 
+pub const MESSAGES_PER_COMMIT: usize = 2048;
 const ROWS_PER_STEP: i64 = 5000;
 /// A contest is won when it is this old. One that is older may have lain through an outage, in which nobody could answer.
 const CONTEST_WON_MS: Range<i64> = 3000..5000;
@@ -67,9 +65,12 @@ pub async fn step(engine: &Engine, locked: LockedSale<'_>) -> Result<Progress> {
     if inspection.is_superseded(locked.sale.epoch) && !has_won {
         return Err(contest(locked).await);
     }
-    inspection = gate.inspect(MESSAGES_PER_BATCH, None).await?;
-    if inspection.epoch == locked.sale.epoch && !inspection.messages.is_empty() {
-        Batch::commit(locked, inspection.messages, Operations::default()).await?.copy_to_gate(engine).await?;
+    inspection = gate.inspect(MESSAGES_PER_COMMIT, None).await?;
+    if let Some(last) = inspection.messages.last().map(|last| last.id).filter(|_| inspection.epoch == locked.sale.epoch)
+    {
+        let queued = inspection.messages.into_iter().map(|message| message.queued).collect();
+        let sale = locked.commit(Operations { queued, ..Operations::default() }).await?.sale;
+        gate.trim(sale.epoch, sale.version, last).await?;
         return Ok(Progress::More);
     }
 
@@ -119,7 +120,7 @@ pub async fn catch_up(engine: &Engine, locked: &LockedSale<'_>, inspection: &Ins
         settings: Some(sale.settings.clone()),
         opens: page_end.is_none(),
     };
-    if !(engine.gates.of(&sale.id).apply(&update).await? && update.opens) {
+    if !(engine.gates.of(&sale.id).apply(&update).await? == Applied::Copied && update.opens) {
         return Ok(Progress::More);
     }
     engine.gates.catalogue.amend(&[(&sale.id, sale.settings.access.into())], None).await?;
@@ -127,24 +128,6 @@ pub async fn catch_up(engine: &Engine, locked: &LockedSale<'_>, inspection: &Ins
         engine.host.log("info", "gate_open", json!({"sale": sale.id, "epoch": sale.epoch, "orders": sale.order_count}));
     }
     Ok(Progress::Done)
-}
-
-/// After a commit. The change stands whatever happens here, and the drain's sweep makes good a failure.
-pub async fn tell_gate(engine: &Engine, db: &Session, Committed { sale, update, .. }: &Committed) {
-    let gate = engine.gates.of(&sale.id);
-    let told = async {
-        let is_needed = sale.retire_ms.is_some() && update.to_version > update.from_version;
-        if is_needed
-            && !gate.apply(update).await?
-            && step(engine, LockedSale::lock(db, &sale.id).await?).await? == Progress::More
-        {
-            gate.ring().await;
-        }
-        Ok(())
-    };
-    if let Err(problem) = told.await {
-        engine.host.log_failure("updating the gate", &problem);
-    }
 }
 
 fn describe(inspection: &Inspection) -> &'static str {

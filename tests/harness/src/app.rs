@@ -1,4 +1,4 @@
-//! The app's processes, as deploy/ runs them: HTTP apart from each worker.
+//! The app's processes. Each part runs under a `stampede serve` of its own, so that a test can stop it alone.
 
 use std::{
     collections::BTreeMap,
@@ -13,11 +13,12 @@ use host::allow_list;
 
 use crate::{api::Api, process::Process, root, runtime::Runtime};
 
+pub const PROGRAM: &str = "target/debug/stampede";
 pub const HTTP_COMPONENTS: [&str; 5] = ["token", "purchase", "storefront", "admin", "site"];
 pub const WORKERS: [&str; 2] = ["drain", "notify"];
-/// deploy/systemd has the same, and docs/performance.md the reasons.
-pub const TUNING: &str = "--max-instance-reuse-count 20..300 --max-instance-concurrent-reuse-count 128";
-pub const TUNING_VARIABLE: (&str, &str) = ("SPIN_WASMTIME_LINEAR_MEMORY_KEEP_RESIDENT", "0");
+/// For Spin without the front. docs/deployment.md has the same.
+const TUNING: &str = "--max-instance-reuse-count 20..300 --max-instance-concurrent-reuse-count 128";
+const TUNING_VARIABLE: (&str, &str) = ("SPIN_WASMTIME_LINEAR_MEMORY_KEEP_RESIDENT", "0");
 
 /// The commit that wrote format 1, and where `./dev test` builds it.
 pub const RELEASED_COMMIT: &str = "f2a1739";
@@ -33,12 +34,16 @@ pub enum Edition {
 pub struct App {
     pub runtime: Runtime,
     pub edition: Edition,
+    /// Otherwise HTTP is a plain `spin up`.
+    pub has_front: bool,
+    pub program: PathBuf,
     pub manifest: PathBuf,
     pub variables: BTreeMap<&'static str, String>,
     /// Without one, the processes write where this program does.
     pub log: Option<PathBuf>,
     /// A command that the runtime is started through.
     pub wrapper: Vec<PathBuf>,
+    /// For a plain `spin up`.
     pub flags: Vec<String>,
     pub environment: Vec<(&'static str, PathBuf)>,
 }
@@ -48,21 +53,19 @@ impl App {
         Self {
             runtime: Runtime::find(),
             edition: Edition::Standard,
+            has_front: true,
+            program: root(PROGRAM),
             manifest: root("spin.toml"),
             variables: [("admin_token", admin_token.into()), ("buyer_secret", buyer_secret.into())].into(),
             log: log.map(Into::into),
             wrapper: Vec::new(),
-            flags: env::var("STAMPEDE_SPIN_FLAGS")
-                .unwrap_or(TUNING.into())
-                .split_whitespace()
-                .map(Into::into)
-                .collect(),
+            flags: TUNING.split_whitespace().map(Into::into).collect(),
             environment: Vec::new(),
         }
     }
 
     pub fn make_portable(&mut self) {
-        self.edition = Edition::Portable;
+        (self.edition, self.has_front) = (Edition::Portable, false);
         self.manifest.set_file_name("spin.portable.toml");
         self.flags.clear();
         if let Some(spin) = env::var_os("STAMPEDE_PORTABLE_SPIN") {
@@ -73,7 +76,7 @@ impl App {
     /// The standard edition of `RELEASED_COMMIT`, with the same variables.
     pub fn released(&self) -> Self {
         let manifest = root(RELEASED_FOLDER).join("spin.toml");
-        Self { manifest, variables: self.variables.clone(), ..Self::new("", "", self.log.as_deref()) }
+        Self { manifest, has_front: false, variables: self.variables.clone(), ..Self::new("", "", self.log.as_deref()) }
     }
 
     pub fn set(&mut self, name: &'static str, value: impl Into<String>) -> &mut Self {
@@ -104,32 +107,51 @@ impl App {
     }
 
     pub async fn start_http(&self, port: u16) -> Result<Process> {
-        self.listen(port, if self.edition == Edition::Standard { &HTTP_COMPONENTS } else { &[] }).await
+        match self.edition {
+            _ if self.has_front => self.serve(port, &["--only=http"]).await,
+            Edition::Standard => self.spin_up(port, &HTTP_COMPONENTS).await,
+            Edition::Portable => self.spin_up(port, &[]).await,
+        }
     }
 
-    /// With no components it runs them all, as a plain `spin up` does.
-    pub async fn listen(&self, port: u16, components: &[&str]) -> Result<Process> {
-        let mut command = self.command(&[], components);
-        let process = Process::start(
-            command.args(["--listen", &format!("127.0.0.1:{port}")]).args(&self.flags),
-            self.log.as_deref(),
-        )?;
-        let api = self.api(&[port]);
-        process.ready("the app", async || api.get("/healthz").await.status == 200).await
+    pub async fn serve(&self, port: u16, flags: &[&str]) -> Result<Process> {
+        self.listening(self.stampede("serve").args(["--port", &port.to_string()]).args(flags), port).await
+    }
+
+    /// With no components it runs them all.
+    pub async fn spin_up(&self, port: u16, components: &[&str]) -> Result<Process> {
+        let mut command = self.command(&self.runtime.program());
+        command.args(["up", "--state-dir", "", "--listen", &format!("127.0.0.1:{port}"), "--from"]).arg(&self.manifest);
+        command.args(components.iter().map(|component| format!("--component-id={component}"))).args(&self.flags);
+        self.listening(command.envs([TUNING_VARIABLE]), port).await
     }
 
     pub fn start_worker(&self, worker: &str) -> Result<Process> {
-        Process::start(&mut self.command(&[root("deploy/run-worker")], &[worker]), self.log.as_deref())
+        Process::start(self.stampede("serve").args(["--only", worker]), self.log.as_deref())
     }
 
-    fn command(&self, launcher: &[PathBuf], components: &[&str]) -> Command {
-        let words = [launcher, &self.wrapper, &self.runtime.up()].concat();
-        let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).arg("--from").arg(&self.manifest);
-        command.args(components.iter().map(|component| format!("--component-id={component}")));
+    /// One of the program's commands.
+    pub fn stampede(&self, name: &str) -> Command {
+        let mut command = self.command(&self.program);
+        // A developer's own stampede.toml must not be read.
+        command.args([name, "--config", "/dev/null", "--spin"]).arg(self.runtime.program());
+        command.arg("--from").arg(&self.manifest);
+        command
+    }
+
+    async fn listening(&self, command: &mut Command, port: u16) -> Result<Process> {
+        let (process, api) = (Process::start(command, self.log.as_deref())?, self.api(&[port]));
+        process.ready("the app", async || api.get("/healthz").await.status == 200).await
+    }
+
+    fn command(&self, program: &Path) -> Command {
+        let mut words = self.wrapper.iter().map(PathBuf::as_path).chain([program]);
+        let mut command = Command::new(words.next().expect("the program is among them"));
+        command.args(words).envs(self.environment.clone());
         command
             .envs(self.variables.iter().map(|(name, value)| (format!("SPIN_VARIABLE_{}", name.to_uppercase()), value)));
-        command.envs([TUNING_VARIABLE]).envs(self.environment.clone());
+        // What a process that is killed leaves behind goes with its log.
+        command.envs(self.log.iter().filter_map(|log| Some(("TMPDIR", log.parent()?))));
         command
     }
 }

@@ -10,6 +10,7 @@ pub mod redis_group;
 pub mod redis_server;
 pub mod sale;
 pub mod stack;
+pub mod victims;
 
 use std::{
     net::Ipv4Addr,
@@ -19,12 +20,13 @@ use std::{
     },
 };
 
-use anyhow::Result;
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::net::TcpSocket;
 pub use tools::{
-    process, programs, root, runtime, scratch,
-    waiting::{eventually, sleep_ms, wait_for},
+    process::{
+        self,
+        waiting::{eventually, sleep_ms, wait_for},
+    },
+    programs, root, runtime, scratch,
 };
 
 /// Below the range that the system gives to clients, so that nothing takes a port while its server restarts.
@@ -38,11 +40,6 @@ pub fn free_port() -> u16 {
         socket.bind((Ipv4Addr::LOCALHOST, port).into())
     };
     candidates.take(20_000).find(|port| probe(*port).is_ok()).expect("some port is free")
-}
-
-pub fn allow_many_sockets() -> Result<()> {
-    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    Ok(setrlimit(Resource::RLIMIT_NOFILE, most.min(65_536), most)?)
 }
 
 pub fn random_secret() -> String {

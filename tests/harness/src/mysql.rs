@@ -50,12 +50,7 @@ impl MysqlServer {
         let mut command = self.command(&program, "data");
         command.arg(format!("--port={}", self.port)).arg(format!("--init-file={}", password_file.display()));
         // The socket's path is relative to the data, since a whole one may be too long for it.
-        command.args([
-            "--bind-address=127.0.0.1",
-            "--socket=mysql.sock",
-            "--loose-mysqlx=OFF",
-            "--max-connections=1000",
-        ]);
+        command.args(["--bind-address=127.0.0.1", "--socket=mysql.sock", "--loose-mysqlx=OFF"]);
         let process = Process::start(command.args(&self.settings), Some(&log))?;
         self.process = Some(process.ready("MySQL", || async { run(&self.url(""), "DO 0").await.is_ok() }).await?);
         Ok(())

@@ -34,8 +34,8 @@ impl Nginx {
             ),
         )?;
         let shipped = fs::read_to_string(root("deploy/nginx/upstreams.conf"))?;
-        let server = shipped.lines().find(|line| line.contains(":3001")).context("upstreams.conf has no server")?;
-        let servers: Vec<_> = upstream_ports.iter().map(|port| server.replace("3001", &port.to_string())).collect();
+        let server = shipped.lines().find(|line| line.contains(":3000")).context("upstreams.conf has no server")?;
+        let servers: Vec<_> = upstream_ports.iter().map(|port| server.replace("3000", &port.to_string())).collect();
         fs::write(folder.join("upstreams.conf"), servers.join("\n"))?;
 
         let mut nginx = programs::NGINX.command()?;

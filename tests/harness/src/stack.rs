@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, env, fs, path::Path, thread};
 
 use anyhow::Result;
 use futures::future::try_join_all;
+use mysql_async::{Conn, prelude::Queryable};
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::{sync::OnceCell, task::AbortHandle};
@@ -54,7 +55,7 @@ async fn shared_mysql() -> &'static MysqlServer {
 }
 
 impl Plan {
-    /// `STAMPEDE_SETUP` may be `cluster` or `portable`.
+    /// `STAMPEDE_SETUP` may be `portable`, or `cluster`, which also leaves out the front.
     pub async fn new() -> Self {
         let folder = scratch().unwrap();
         let redis = match env::var("STAMPEDE_SETUP").as_deref() {
@@ -75,8 +76,10 @@ impl Plan {
         app.set("redis_url", redis.url())
             .set("redis_nodes", redis.other_addresses())
             .set("redis_allow", "redis://127.0.0.1:*");
-        if env::var("STAMPEDE_SETUP").as_deref() == Ok("portable") {
-            app.make_portable();
+        match env::var("STAMPEDE_SETUP").as_deref() {
+            Ok("portable") => app.make_portable(),
+            Ok("cluster") => app.has_front = false,
+            _ => {}
         }
         // A dozen processes that all compile the components at once would take minutes.
         static COMPILED: OnceCell<()> = OnceCell::const_new();
@@ -84,7 +87,7 @@ impl Plan {
             .get_or_init(async || {
                 drop(
                     App { log: Some(folder.path().join("first.log")), ..app.clone() }
-                        .listen(free_port(), &[])
+                        .spin_up(free_port(), &[])
                         .await
                         .unwrap(),
                 )
@@ -122,6 +125,16 @@ impl Plan {
         stack
     }
 
+    /// One whole `stampede serve`, as operators run it.
+    pub async fn serve(self, flags: &[&str]) -> Stack {
+        let Self(mut stack) = self;
+        let port = stack.api.ports[0];
+        stack.api = stack.api.only(port);
+        stack.app.variables.retain(|name, _| !name.ends_with("_allow") && *name != "health_urls");
+        stack.http.insert(port, stack.app.serve(port, flags).await.unwrap());
+        stack
+    }
+
     pub async fn start(self) -> Stack {
         let Self(mut stack) = self;
         stack.launch().await;
@@ -156,6 +169,14 @@ impl Stack {
 
     pub async fn sql(&self, sql: &str) -> Vec<Vec<String>> {
         mysql::run(&self.mysql_url, sql).await.unwrap()
+    }
+
+    /// Keeps the sale's row locked until the connection is dropped.
+    pub async fn lock(&self, sale: &Sale) -> Conn {
+        let mut connection = Conn::from_url(format!("{}?prefer_socket=false", self.mysql_url)).await.unwrap();
+        let lock = format!("BEGIN; SELECT 1 FROM stampede_sales WHERE id = '{}' FOR UPDATE", sale.id);
+        connection.query_drop(lock).await.unwrap();
+        connection
     }
 
     /// Also checks all that the doctor promises of a fault.

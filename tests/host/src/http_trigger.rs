@@ -38,8 +38,6 @@ use wasmtime_wasi_http::{
 
 use crate::{component::Loaded, instance::InstanceState, manifest::HttpTrigger};
 
-const IDLE_LIFE: Duration = Duration::from_secs(1);
-
 /// Spin has no backpressure: a request that finds its pool of instances used up gets 500.
 static INSTANCE_POOL: Semaphore = Semaphore::const_new(1000);
 
@@ -49,6 +47,8 @@ pub struct Reuse {
     max_instance_reuse_count: Range<usize>,
     #[arg(long, default_value_t = 16)]
     max_instance_concurrent_reuse_count: usize,
+    #[arg(long, default_value = "1s", value_parser = |text: &str| text.trim_end_matches('s').parse().map(Duration::from_secs))]
+    idle_instance_timeout: Duration,
 }
 
 fn number_or_range(text: &str) -> Result<Range<usize>, ParseIntError> {
@@ -85,6 +85,8 @@ pub fn router(routes: Vec<(&HttpTrigger, Arc<Loaded>)>, reuse: &Reuse) -> Result
 
 pub async fn serve(address: SocketAddr, router: Router) -> Result<()> {
     let listener = TcpListener::bind(address).await?;
+    // `stampede serve` waits for these words of Spin's.
+    println!("Serving http://{}", listener.local_addr()?);
     let router = Arc::new(router);
     loop {
         // TCP_NODELAY stays off, as in Spin: a reply sent in two writes waits for an ACK.
@@ -146,19 +148,20 @@ impl HandlerState for Handler {
                 (Proxy::P2(p2::bindings::Proxy::new(&mut store, &instance)?), ViewFn::P2(p2::WasiHttpView::http))
             }
         };
-        let expiration = IdleTimer(Box::pin(sleep(IDLE_LIFE)));
+        let expiration = IdleTimer(Box::pin(sleep(Duration::ZERO)), self.reuse.idle_instance_timeout);
         Ok(Instance { store, proxy, view, expiration, state })
     }
 }
 
-pub struct IdleTimer(Pin<Box<Sleep>>);
+pub struct IdleTimer(Pin<Box<Sleep>>, Duration);
 
 impl WorkerExpiration for IdleTimer {
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>, status: WorkerStatus, since: Instant) -> Poll<()> {
         if status != WorkerStatus::Idle {
             return Poll::Pending;
         }
-        self.0.as_mut().reset((since + IDLE_LIFE).into());
+        let ends = since + self.1;
+        self.0.as_mut().reset(ends.into());
         self.0.as_mut().poll(context)
     }
 }

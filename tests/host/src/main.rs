@@ -21,7 +21,15 @@ use tokio::task::JoinSet;
 use crate::{component::Loader, http_trigger::Reuse, manifest::Manifest};
 
 #[derive(Parser)]
+#[command(name = "spin", version = "4.1.0 (the test host)")]
 struct Arguments {
+    #[arg(value_parser = ["up"])]
+    command: String,
+    /// Passed over, as is the next.
+    #[arg(long)]
+    state_dir: Option<String>,
+    #[arg(long)]
+    runtime_config_file: Option<PathBuf>,
     #[arg(long, short, default_value = "spin.toml")]
     from: PathBuf,
     #[arg(long)]

@@ -12,7 +12,7 @@ pub async fn subscribe(address: String, channels: HashMap<String, Arc<Loaded>>) 
     for channel in channels.keys() {
         subscription.subscribe(channel).await?;
     }
-    // deploy/run-worker waits for these words of Spin's.
+    // `stampede serve` waits for these words of Spin's.
     println!("Active Channels: {:?}", channels.keys());
     let mut messages = subscription.into_on_message();
     while let Some(message) = messages.next().await {

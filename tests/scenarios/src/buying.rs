@@ -193,7 +193,7 @@ async fn a_plain_spin_up_runs_everything_in_one_process() {
     let Plan(mut stack) = Plan::new().await.webhooks_to(&shop);
     stack.app.flags.clear();
     let port = stack.api.ports[0];
-    let _all = stack.app.listen(port, &[]).await.unwrap();
+    let _all = stack.app.spin_up(port, &[]).await.unwrap();
     stack.api = stack.api.only(port);
     stack.api.admin("POST", "/migrate").await.expect(200);
 

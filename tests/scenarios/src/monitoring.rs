@@ -25,7 +25,7 @@ async fn prometheus_scrapes_the_metrics_and_raises_the_shipped_alerts() {
     let shipped = fs::read_to_string(root("deploy/prometheus/prometheus.yml")).unwrap();
     fs::write(
         folder.join("prometheus.yml"),
-        shipped.replace("3001", &stack.api.ports[0].to_string()).replace("5s", "1s"),
+        shipped.replace("3000", &stack.api.ports[0].to_string()).replace("5s", "1s"),
     )
     .unwrap();
     fs::copy(root("deploy/prometheus/alerts.yml"), folder.join("alerts.yml")).unwrap();

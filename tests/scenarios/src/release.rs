@@ -1,4 +1,4 @@
-//! What a user starts from: `./dev up`, the archive, and the deploy files.
+//! What a user starts from: `./dev up`, the manifests, and the portable edition.
 
 use std::{fs, process::Command};
 
@@ -32,25 +32,6 @@ async fn dev_up_sells_the_demo_item_stops_cleanly_and_keeps_its_data() {
 
     let (_process, demo) = start().await;
     assert_eq!(demo.buyer("ann").poll(&order).insist().await.expect(200), order);
-}
-
-#[tokio::test]
-async fn the_archive_makes_a_sale_outside_the_checkout() {
-    let elsewhere = tempfile::tempdir().unwrap();
-    let mut package = Command::new(root("target/debug/xtask"));
-    Process::run(package.args(["package", "--into"]).arg(elsewhere.path()), None).await.unwrap();
-    let name = concat!("stampede-", env!("CARGO_PKG_VERSION"));
-    let archive = format!("{name}.tar.gz");
-    Process::run(Command::new("tar").arg("-xzf").arg(&archive).current_dir(elsewhere.path()), None).await.unwrap();
-
-    for is_portable in [false, true] {
-        let mut plan = Plan::new().await;
-        plan.0.app.manifest = elsewhere.path().join(name).join("spin.toml");
-        if is_portable {
-            plan.0.app.make_portable();
-        }
-        plan.start().await.open_sale(1, &json!({})).await.buyer("ann").win_one().await;
-    }
 }
 
 #[test]
@@ -100,7 +81,8 @@ fn every_variable_is_in_both_manifests_and_in_the_manual() {
     let variables =
         |manifest: &str| manifest.split("[variables]").nth(1).unwrap().split("[[").next().unwrap().to_owned();
     let (standard, manual) = (variables(&read("spin.toml")), read("docs/variables.md"));
-    assert_eq!(standard, variables(&read("spin.portable.toml")));
+    let without_front: Vec<_> = standard.lines().filter(|line| !line.starts_with("batch_key")).collect();
+    assert_eq!(without_front, Vec::from_iter(variables(&read("spin.portable.toml")).lines()));
     for (name, _) in standard.lines().filter_map(|line| line.split_once(" = {")) {
         assert!(manual.contains(&format!("`{name}`")), "{name}");
     }

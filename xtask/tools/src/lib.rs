@@ -1,9 +1,7 @@
 //! Finds, installs and runs the programs that developers need.
 
-pub mod process;
 pub mod programs;
 pub mod runtime;
-pub mod waiting;
 
 use std::{
     fs,
@@ -11,6 +9,7 @@ use std::{
 };
 
 use anyhow::Result;
+pub use process;
 use tempfile::TempDir;
 
 /// A path in the checkout.

@@ -8,8 +8,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use process::Process;
 
-use crate::{process::Process, root};
+use crate::root;
 
 pub struct Program {
     name: &'static str,

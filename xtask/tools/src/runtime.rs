@@ -1,9 +1,6 @@
 //! What runs the components: Spin, or the test host where there is none.
 
-use std::{
-    env,
-    path::{Path, PathBuf},
-};
+use std::{env, path::PathBuf};
 
 use crate::{programs::SPIN, root};
 
@@ -27,13 +24,11 @@ impl Runtime {
         }
     }
 
-    /// The start of a command line that takes the flags of `spin up`.
-    pub fn up(&self) -> Vec<PathBuf> {
+    /// The test host takes the commands and flags of Spin that are in use.
+    pub fn program(&self) -> PathBuf {
         match self {
-            Self::Spin(spin) => {
-                [spin.as_path()].into_iter().chain(["up", "--state-dir", ""].map(Path::new)).map(Into::into).collect()
-            }
-            Self::TestHost => vec![root("target/debug/test-host")],
+            Self::Spin(spin) => spin.clone(),
+            Self::TestHost => root("target/debug/test-host"),
         }
     }
 }

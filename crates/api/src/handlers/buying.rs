@@ -63,9 +63,6 @@ pub async fn purchase(request: &Request, choice: Choice) -> Result<Reply<OrderVi
     let claim = choice.claim(token.order_id(&request.sale, buyer), buyer.into())?;
     let Purchased { order, is_new, wait_ms } =
         request.gate().purchase(Purchase { claim, token, address: request.address() }).await?;
-    if wait_ms > 0 {
-        request.engine.host.sleep(wait_ms).await;
-    }
 
     let (status, location) =
         (if is_new { 202 } else { 200 }, format!("/api/sales/{}/orders/{}", request.sale, order.id));
@@ -75,5 +72,5 @@ pub async fn purchase(request: &Request, choice: Choice) -> Result<Reply<OrderVi
     } else {
         Reply::json(status, &order.view(&request.sale))
     };
-    Ok(reply.header("location", location))
+    Ok(reply.header("location", location).after(wait_ms))
 }

@@ -4,7 +4,7 @@
 -- Args: epoch, from_version, to_version, deferred_ms, opens, the lists ids and buyers of the orders, entrants (pairs of
 --   buyer and entrant), and optionally line (JSON) and edit, with settings (JSON), rules and offers by sku.
 --   The orders' records follow in ARGV, since cmsgpack reads no binary values.
--- Reply: whether the changes were copied
+-- Reply: "copied" | "early", if the gate lacks the changes before them | "refused"
 local buyers = require("buyers")
 local counts = require("counts")
 local entrants = require("entrants")
@@ -17,8 +17,10 @@ local FIRST_RECORD = 3
 
 local gate = gates.read()
 local is_live = gate.phase == "open" or gate.phase == "loading"
-if not is_live or gate.trust ~= "ok" or gate.epoch ~= args.epoch or gate.version ~= args.from_version then
-  return reply(gate.trust, false)
+if not is_live or gate.trust ~= "ok" or gate.epoch ~= args.epoch then
+  return reply(gate.trust, "refused")
+elseif gate.version ~= args.from_version then
+  return reply(gate.trust, gate.version < args.from_version and "early" or "refused")
 end
 
 local buyers_by_id, records = buyers.read(args.buyers), {}
@@ -64,4 +66,4 @@ redis.call("HSET", key.gate, "version", args.to_version, "deferred_ms", args.def
 if args.opens then
   gates.set_phase(FORM, "open")
 end
-return reply(gate.trust, true)
+return reply(gate.trust, "copied")

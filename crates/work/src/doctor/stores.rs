@@ -38,7 +38,7 @@ async fn examine_redis(engine: &Engine) -> Result<Vec<Check>> {
     let used_percent = masters.iter().filter_map(|master| master.memory_used_percent).max();
     let Readiness { drain_is_up, notify_is_up, .. } = engine.gates.bell.ring(None).await?;
     let beating = |is_up| if is_up { "It is beating." } else { "There is none." };
-    let start = |worker| format!("Run `deploy/run-worker spin up --component-id {worker}`, and read its log.");
+    let start = |worker| format!("Run `stampede serve`, which starts {worker}, and read its log.");
     let mut checks = vec![
         Check::new("redis", true, format!("It answers. Masters: {}.", masters.len()), ""),
         Check::new(

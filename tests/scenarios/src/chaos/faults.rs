@@ -1,6 +1,6 @@
 //! What goes wrong.
 
-use harness::{mysql::MysqlServer, process::Signal};
+use harness::{mysql::MysqlServer, process::Signal, victims};
 use rand::{RngExt, rngs::StdRng, seq::IndexedRandom};
 
 use super::history::History;
@@ -27,6 +27,8 @@ impl Harm {
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
     KillHttp,
+    KillFront,
+    KillSpinBehindFront,
     KillAllHttp,
     KillWorker,
     FreezeHttp,
@@ -47,8 +49,10 @@ pub enum Fault {
 
 use Fault::*;
 
-const HARMLESS: [Fault; 13] = [
+const HARMLESS: [Fault; 15] = [
     KillHttp,
+    KillFront,
+    KillSpinBehindFront,
     KillWorker,
     FreezeHttp,
     FreezeWorker,
@@ -124,7 +128,18 @@ async fn inflict(
         FreezeWorker if !stack.is_portable() => {
             around(&|is_on| stack.workers[victim % 3].1.signal(signal(is_on)), lasting).await
         }
-        KillHttp | KillWorker => {
+        KillSpinBehindFront if stack.app.has_front => {
+            eventually("a Spin to kill", async || victims::signal_spin(&stack.http[&port], "token", Signal::SIGKILL))
+                .await;
+            lasting.await;
+        }
+        KillFront if stack.app.has_front => {
+            victims::signal_the_program(&stack.http[&port], Signal::SIGKILL);
+            lasting.await;
+            stack.http.remove(&port);
+            stack.start_http().await.unwrap();
+        }
+        KillHttp | KillFront | KillSpinBehindFront | KillWorker => {
             stack.http.remove(&port);
             stack.start_http().await.unwrap();
         }

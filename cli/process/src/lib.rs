@@ -1,7 +1,11 @@
 //! Child processes that cannot outlive their owner.
 
+pub mod waiting;
+
 use std::{
+    collections::HashMap,
     fs::{self, File},
+    iter::successors,
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
@@ -10,15 +14,20 @@ use std::{
 use anyhow::{Context, Result, ensure};
 pub use nix::sys::signal::Signal;
 use nix::{
-    sys::signal::{kill, killpg},
-    unistd::Pid,
+    sys::{
+        resource::{Resource, getrlimit, setrlimit},
+        signal::{kill, killpg},
+    },
+    unistd::{Pid, getpgid},
 };
+use procfs::process::all_processes;
 
 use crate::waiting::{sleep_ms, wait_for};
 
 /// A program and all that it starts, as one process group. Dropping it kills them.
 pub struct Process {
     child: Child,
+    has_ended: bool,
     /// Leads the group, and kills it when its input closes: even an owner that is killed leaves nothing behind.
     watchdog: Child,
     log: Option<PathBuf>,
@@ -36,7 +45,7 @@ impl Process {
         }
         let child = command.stdin(Stdio::null()).process_group(watchdog.id() as i32).spawn();
         let child = child.with_context(|| format!("cannot start {}", command.get_program().display()))?;
-        Ok(Self { child, watchdog, log: log.map(Into::into) })
+        Ok(Self { child, has_ended: false, watchdog, log: log.map(Into::into) })
     }
 
     /// Runs a program to its end, and fails if it does.
@@ -54,17 +63,28 @@ impl Process {
         self.child.id()
     }
 
-    fn group(&self) -> u32 {
-        self.watchdog.id()
+    /// Its id, and those of all that descend from it.
+    pub fn family(&self) -> Vec<i32> {
+        let all = all_processes().into_iter().flatten().flatten();
+        let parents: HashMap<_, _> = all.filter_map(|member| Some((member.pid, member.stat().ok()?.ppid))).collect();
+        let descends = |id: &i32| successors(Some(id), |id| parents.get(id)).any(|id| id.cast_unsigned() == self.id());
+        parents.keys().copied().filter(descends).collect()
     }
 
     pub fn is_running(&mut self) -> bool {
-        matches!(self.child.try_wait(), Ok(None))
+        self.has_ended = !matches!(self.child.try_wait(), Ok(None));
+        !self.has_ended
     }
 
+    /// It also reaches the groups that its descendants have formed.
     pub fn signal(&self, signal: Signal) {
-        // The group may have ended by itself.
-        let _ = killpg(Pid::from_raw(self.group() as i32), signal);
+        // The id of a child that has been waited for may be another's by now.
+        let family = if self.has_ended { Vec::new() } else { self.family() };
+        let groups = family.into_iter().filter_map(|id| getpgid(Some(Pid::from_raw(id))).ok());
+        for group in [Pid::from_raw(self.watchdog.id().cast_signed())].into_iter().chain(groups) {
+            // The group may have ended by itself.
+            let _ = killpg(group, signal);
+        }
     }
 
     /// Waits until `is_ready`, and fails at once if the program ends first.
@@ -105,4 +125,12 @@ pub fn tail(log: &Path) -> String {
     let text = fs::read_to_string(log).unwrap_or_default();
     let lines: Vec<&str> = text.lines().collect();
     lines[lines.len().saturating_sub(25)..].join("\n")
+}
+
+/// Gives how many files and sockets this process, and each that it starts, may now have open.
+pub fn allow_many_files() -> Result<u64> {
+    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    let allowed = most.min(1 << 20);
+    setrlimit(Resource::RLIMIT_NOFILE, allowed, most)?;
+    Ok(allowed)
 }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use tokio::signal::unix::{SignalKind, signal};
 
 /// Far beyond what any step needs, so that a slow machine fails no test.
 const PATIENCE: Duration = Duration::from_mins(1);
@@ -29,4 +30,15 @@ where
 /// For tests: waits until `holds` does, and fails if it never will.
 pub async fn eventually<Check: Future<Output = bool>>(what: &str, holds: impl Fn() -> Check) {
     wait_for(what, || async { holds().await.then_some(()) }).await.unwrap();
+}
+
+/// Ends at Ctrl-C or SIGTERM, which from this call on no longer end the process.
+pub fn interruption() -> Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
 }

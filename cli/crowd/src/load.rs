@@ -87,10 +87,6 @@ pub fn bearer(credential: &str) -> String {
 }
 
 impl Connection<'_> {
-    pub fn fresh(&self) -> Self {
-        self.target.connection()
-    }
-
     /// Gives the status, or 0 if the connection broke.
     pub async fn send(&mut self, request: &[u8]) -> u16 {
         self.try_send(request).await.unwrap_or(0)
@@ -99,6 +95,11 @@ impl Connection<'_> {
     /// Of the last reply. A chunked one keeps its framing.
     pub fn body(&self) -> &[u8] {
         self.buffer.get(self.body_start..).unwrap_or_default()
+    }
+
+    /// The first field of the last reply, found without parsing the rest.
+    pub fn first_text(&self) -> Option<&str> {
+        str::from_utf8(self.body()).ok()?.split('"').nth(3)
     }
 
     pub fn json(&self) -> serde_json::Value {

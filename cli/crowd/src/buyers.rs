@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 use futures::future::join;
-use harness::{now_ms, sleep_ms};
+use process::waiting::sleep_ms;
 use serde_json::json;
 
 use crate::load::{Connection, Latencies, Load, Measured, Target, bearer};
@@ -39,7 +39,7 @@ impl Crowd {
 
     /// Each buyer's header.
     pub fn sign_in(&self, buyers: Range<usize>) -> Vec<String> {
-        let expires_ms = now_ms() + 86_400_000;
+        let expires_ms = jiff::Timestamp::now().as_millisecond() + 86_400_000;
         let sign = |buyer| domain::jwt::sign(&self.buyer_secret, &format!("buyer-{buyer}"), &self.sale, expires_ms);
         buyers.map(|buyer| bearer(&sign(buyer))).collect()
     }
@@ -59,8 +59,8 @@ impl Crowd {
         self.purchase_after(status, connection, buyer, wish)
     }
 
-    fn purchase_after(&self, status: u16, granted: &Connection, buyer: &str, wish: &str) -> Result<Vec<u8>, u16> {
-        let url = (status == 201).then(|| str::from_utf8(granted.body()).ok()?.split('"').nth(3)).flatten();
+    pub fn purchase_after(&self, status: u16, granted: &Connection, buyer: &str, wish: &str) -> Result<Vec<u8>, u16> {
+        let url = granted.first_text().filter(|_| status == 201);
         url.map(|url| self.target.request("POST", url, &format!("{buyer}{wish}"), "")).ok_or(status)
     }
 
@@ -116,8 +116,6 @@ impl Crowd {
         let poll = self.request("GET", &format!("/orders/{}", connection.json()["id"].as_str()?), buyer);
         while connection.json()["status"] != "confirmed" && started.elapsed().as_secs() < 60 {
             sleep_ms(10).await;
-            // A fresh connection acknowledges at once, so the poll itself never waits 40 ms for its body.
-            *connection = connection.fresh();
             connection.send(&poll).await;
         }
         Some(started.elapsed().as_secs_f64() * 1000.0)
