@@ -100,6 +100,8 @@ impl<'a> Spin<'a> {
         command.envs(self.variables.iter().map(|(name, value)| (environment_name(name), value)));
         // Spin would otherwise keep the pages of every instance that has retired.
         command.env("SPIN_WASMTIME_LINEAR_MEMORY_KEEP_RESIDENT", "0").env("NO_COLOR", "1");
+        // With RUST_BACKTRACE set, it would walk its stack several times for each request.
+        command.env("RUST_LIB_BACKTRACE", "0");
         command
     }
 }
@@ -128,8 +130,10 @@ impl Running {
             biased;
             Ok(Some(line)) = self.stderr.next_segment() => {
                 let line = String::from_utf8_lossy(&line) + "\n";
-                // A log that cannot be written must not stop a sale.
-                let _ = io::stderr().write_all(line.as_bytes());
+                if !line.starts_with("Using runtime config") {
+                    // A log that cannot be written must not stop a sale.
+                    let _ = io::stderr().write_all(line.as_bytes());
+                }
                 Some(line.into())
             }
             Ok(Some(line)) = self.stdout.next_segment() => Some(String::from_utf8_lossy(&line).into()),

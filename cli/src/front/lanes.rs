@@ -19,9 +19,11 @@ use super::{
 const MAX_BATCH_REQUESTS: usize = 512;
 /// A batch takes no more requests once it is this large.
 const FULL_BATCH_BYTES: usize = 512 << 10;
-/// While one batch waits for a store, the component works on the other.
-const BATCHES_UNDER_WAY: usize = 2;
-const LONE_REQUESTS_UNDER_WAY: usize = 3;
+/// Each batch has a fixed cost, so a lane sends another beside the first only for a queue that is this long or this old.
+const LONG_QUEUE: usize = 128;
+const OLD_QUEUE: Duration = Duration::from_millis(50);
+/// Half of a route's slots, so that one sale that is stuck leaves room for the others.
+const MAX_UNDER_WAY: usize = 3;
 
 type Name = (usize, Method, String);
 
@@ -30,8 +32,8 @@ pub struct Lanes {
     upstream: Upstream,
 }
 
-#[derive(Default)]
 struct Lane {
+    route: &'static Route,
     queue: VecDeque<Waiting>,
     senders: usize,
 }
@@ -40,6 +42,14 @@ struct Waiting {
     request: Vec<u8>,
     since: Instant,
     client: oneshot::Sender<Outcome>,
+}
+
+impl Lane {
+    fn has_work_for(&self, senders: usize) -> bool {
+        let is_urgent = |first: &Waiting| self.queue.len() >= LONG_QUEUE || first.since.elapsed() >= OLD_QUEUE;
+        senders <= MAX_UNDER_WAY
+            && self.queue.front().is_some_and(|first| senders == 1 || !self.route.is_batched || is_urgent(first))
+    }
 }
 
 impl Lanes {
@@ -51,27 +61,32 @@ impl Lanes {
         let (name, (client, outcome)) = ((route.number, method.clone(), sale.to_owned()), oneshot::channel());
         {
             let mut by_name = self.by_name.borrow_mut();
-            let lane = by_name.entry(name.clone()).or_default();
+            let lane = by_name.entry(name.clone()).or_insert(Lane { route, queue: VecDeque::new(), senders: 0 });
             lane.queue.push_back(Waiting { request, since: Instant::now(), client });
-            if lane.senders < if route.is_batched { BATCHES_UNDER_WAY } else { LONE_REQUESTS_UNDER_WAY } {
-                lane.senders += 1;
-                spawn_local(self.keep_sending(route, name));
-            }
+            self.add_sender_if_due(&name, lane);
         }
         // It was sent, and no reply came.
         outcome.await.unwrap_or(Outcome::Failed(Code::OutcomeUnknown))
     }
 
-    /// Turns away those who have waited too long.
-    pub async fn keep_shedding(&self) {
+    /// Sees to those who have waited long, and turns away those who have waited too long.
+    pub async fn keep_watching(&'static self) {
         loop {
-            sleep(Duration::from_millis(250)).await;
-            for lane in self.by_name.borrow_mut().values_mut() {
+            sleep(OLD_QUEUE).await;
+            for (name, lane) in self.by_name.borrow_mut().iter_mut() {
                 lane.queue.retain(|waiting| !waiting.client.is_closed());
                 while let Some(late) = lane.queue.pop_front_if(|first| first.since.elapsed() > PATIENCE) {
                     drop(late.client.send(Outcome::Failed(Code::Unavailable)));
                 }
+                self.add_sender_if_due(name, lane);
             }
+        }
+    }
+
+    fn add_sender_if_due(&'static self, name: &Name, lane: &mut Lane) {
+        if lane.has_work_for(lane.senders + 1) {
+            lane.senders += 1;
+            spawn_local(self.keep_sending(lane.route, name.clone()));
         }
     }
 
@@ -88,7 +103,9 @@ impl Lanes {
     fn take_batch(&self, route: &Route, name: &Name) -> Option<Batch> {
         let (mut by_name, mut batch) = (self.by_name.borrow_mut(), Batch::default());
         let (lane, most) = (by_name.get_mut(name)?, if route.is_batched { MAX_BATCH_REQUESTS } else { 1 });
-        while batch.clients.len() < most
+        let is_needed = lane.has_work_for(lane.senders);
+        while is_needed
+            && batch.clients.len() < most
             && batch.requests.len() < FULL_BATCH_BYTES
             && let Some(Waiting { request, client, .. }) = lane.queue.pop_front()
         {

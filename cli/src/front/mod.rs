@@ -58,7 +58,7 @@ impl Front {
             let lanes = Lanes::new(Upstream::new(spin_address, batch_key));
             let relay: &Relay =
                 Box::leak(Box::new(Relay { routes, bodies: Bodies::default(), repeats: Repeats::default(), lanes }));
-            spawn_local(relay.lanes.keep_shedding());
+            spawn_local(relay.lanes.keep_watching());
             listener.serve(async |peer, request| relay.respond(peer, request).await, stopped).await
         };
         let run =

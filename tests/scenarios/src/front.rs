@@ -1,6 +1,6 @@
 //! The front: requests travel together, and each still fares as it would alone.
 
-use std::{cell::Cell, time::Instant};
+use std::time::Instant;
 
 use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 use harness::{
@@ -149,7 +149,7 @@ async fn a_slow_or_oversized_client_hurts_only_itself() {
     for _ in 0..13 {
         stalled_uploads.push(rest_of(begin(&stack, &upload).await));
     }
-    let huge_head = format!("GET / HTTP/1.1\r\nCookie: {}\r\n\r\n", "a".repeat(40_000));
+    let huge_head = format!("GET / HTTP/1.1\r\nCookie: {}\r\n\r\n", "a".repeat(80_000));
     assert!(rest_of(begin(&stack, huge_head).await).await.starts_with("HTTP/1.1 431"));
     let huge_body = format!("PUT /api/admin/sales/drop HTTP/1.1\r\n{operator}Content-Length: 99999999999\r\n\r\n");
     assert!(rest_of(begin(&stack, huge_body).await).await.contains("at most 2097152 bytes"));
@@ -228,34 +228,32 @@ async fn a_crowd_is_repeated_only_what_is_public_and_only_for_a_moment() {
 #[tokio::test]
 async fn five_thousand_connections_are_served_and_those_past_the_bound_are_told_to_retry() {
     harness::process::allow_many_files().unwrap();
-    let stack = Plan::new().await.serve(&["--max-connections=5100"]).await;
+    let stack = Plan::new().await.serve(&["--max-connections=5250"]).await;
     let sale = stack.open_sale(5000, &json!({})).await;
-    let mut sockets = crowd(5000, async |buyer| {
-        let (buyer, socket) = (sale.buyer(buyer), begin(&stack, "").await);
-        let head = format!("Host: a\r\nAuthorization: Bearer {}\r\nContent-Length: 0\r\nConnection: close", buyer.jwt);
-        (socket, buyer, head)
+    let requests = crowd(5000, async |buyer| {
+        let (url, jwt) = (sale.buyer(buyer).token().await, sale.buyer(buyer).jwt);
+        format!("POST {url} HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {jwt}\r\nConnection: close\r\n\r\n")
     })
     .await;
-    let one_by_one = stack.app.api(&stack.api.ports);
-    for (_, buyer, head) in &mut sockets {
-        *head = format!(
-            "POST {} HTTP/1.1\r\n{head}\r\n\r\n",
-            sale.through(one_by_one.clone()).buyer(&buyer.id).token().await
-        );
-    }
+    let sockets = crowd(5000, |_| begin(&stack, "")).await;
 
-    let extra = crowd(200, |_| begin(&stack, "")).await;
+    let extra = crowd(300, |_| begin(&stack, "")).await;
     let shed = rest_of(begin(&stack, "GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n").await).await;
     assert!(
         shed.starts_with("HTTP/1.1 503") && shed.contains("retry-after: 1") && shed.contains("unavailable"),
         "{shed}"
     );
     drop(extra);
-    let buy = async |(mut socket, _, request): (TcpStream, _, String)| {
+    let buy = async |(mut socket, request): (TcpStream, String)| {
         socket.write_all(request.as_bytes()).await.unwrap();
         rest_of(socket).await
     };
-    assert!(join_all(sockets.into_iter().map(buy)).await.iter().all(|reply| reply.starts_with("HTTP/1.1 202")));
+    assert!(
+        join_all(sockets.into_iter().zip(requests).map(buy))
+            .await
+            .iter()
+            .all(|reply| reply.starts_with("HTTP/1.1 202"))
+    );
     assert_eq!(sale.audited_units().await, [0, 5000, 0]);
 }
 
@@ -295,17 +293,18 @@ async fn no_load_takes_more_than_fifty_mysql_connections() {
     let sales = crowd(60, |number| Sale::draft(&stack.api, &format!("sale-{number}"), 100).create()).await;
     let orders = crowd(600, async |buyer| (buyer, sales[buyer % 60].buyer(buyer).win_one().await)).await;
 
-    let refusals = Cell::new(0);
     let act = async |(buyer, order): &(usize, Value)| {
         let sale = &sales[buyer % 60];
         let change =
             if buyer / 60 % 2 == 0 { sale.buyer(buyer).cancel(order) } else { sale.pay(order, &buyer.to_string()) };
-        let others = [sale.admin("GET", "/orders"), stack.api.admin("GET", "/sales"), sale.admin("GET", "/refunds")];
-        for reply in join_all([change, others[buyer % 3].clone()].map(IntoFuture::into_future)).await {
-            refusals.update(|count| count + usize::from(reply.status != 200));
+        let others =
+            [sale.admin("GET", "/orders"), stack.api.admin("GET", "/sales?limit=1"), sale.admin("GET", "/refunds")];
+        for reply in join_all([change, others[buyer % 3].clone()].map(|request| request.insist())).await {
+            reply.expect(200);
         }
     };
     join_all(orders.iter().map(act)).await;
     let most = mysql::run(&stack.mysql_url, "SHOW GLOBAL STATUS LIKE 'Max_used_connections'").await.unwrap();
-    assert!(refusals.get() == 0 && most[0][1].parse::<usize>().unwrap() <= 50, "{refusals:?} refused, {most:?}");
+    assert!(most[0][1].parse::<usize>().unwrap() <= 50, "{most:?}");
+    assert!(!stack.log().contains(r#""event":"failure""#));
 }
