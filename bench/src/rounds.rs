@@ -8,7 +8,7 @@ pub const ROUNDS: usize = 3;
 
 #[derive(Default, clap::Args)]
 pub struct Rounds {
-    /// Runs only the rows whose names end in one of these, such as Stampede,bulk,floor.
+    /// Runs only the rows whose names end in one of these, such as journey,bulk,floor.
     #[arg(long, value_delimiter = ',')]
     only: Vec<String>,
     /// How often to run each design that a ratio is taken from. [default: 3, and 5 for cost]

@@ -20,6 +20,9 @@ pub async fn build() -> Result<()> {
         .await
         .context("this needs the repository's history; in a shallow clone, run: git fetch --unshallow")?;
     run_in_root(Command::new("tar").arg("-xf").arg(&archive).arg("-C").arg(&folder)).await?;
+    // Spin 4.4 words one error otherwise, and the release would not run there. This changes nothing that it stores.
+    let faults = folder.join("functions/engine/src/gate/fault.rs");
+    fs::write(&faults, fs::read_to_string(&faults)?.replace("NoScriptError", "NoScript"))?;
     let packages: Vec<_> = HTTP_COMPONENTS.iter().chain(&WORKERS).map(|name| format!("{name}-component")).collect();
     Process::run(&mut building(&folder, "wasm32-unknown-unknown", &packages), None).await?;
     Ok(fs::write(done, "")?)

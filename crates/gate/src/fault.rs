@@ -1,4 +1,4 @@
-//! What an error from Redis means. Spin hands over only its text.
+//! What an error from Redis means. Spin hands over only its text, whose wording changed in Spin 4.4.
 
 use std::fmt::Display;
 
@@ -31,7 +31,7 @@ impl Fault {
             Self::Moved(address)
         } else if let Some(address) = redirect("Ask: ") {
             Self::Ask(address)
-        } else if is_any(&["NoScriptError"]) {
+        } else if is_any(&["NoScript"]) {
             Self::NoScript
         } else if is_any(&["LATERFORM"]) {
             Self::LaterForm
@@ -39,7 +39,7 @@ impl Fault {
             Self::TryAgain
         } else if is_any(&["ReadOnly", "MasterDown", "ClusterDown", "NOAUTH", "Script attempted"]) {
             Self::WrongServer
-        } else if is_any(&["OOM", "BusyLoadingError", "BUSY", "MISCONF", "NOPERM", "ACL", "NOREPLICAS"]) {
+        } else if is_any(&["OOM", "BusyLoading", "BUSY", "MISCONF", "NOPERM", "NoPerm", "ACL", "NOREPLICAS"]) {
             Self::Refused
         } else if is_any(&["DAMAGED", "WRONGTYPE", "user_script"]) {
             Self::Damaged
@@ -53,4 +53,35 @@ pub fn later_form(cause: impl Display) -> Problem {
     let detail =
         "A newer release has written this sale to Redis, in a form that this one cannot read. Run the newer one.";
     Code::Unavailable.because(detail).caused_by(cause)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wordings_before_and_since_spin_4_4_mean_the_same() {
+        let signalled = "An error was signalled by the server - ";
+        for (before, since, fault) in [
+            (
+                &*format!("{signalled}NoScriptError: No matching script."),
+                "NoScript: No matching script.",
+                Fault::NoScript,
+            ),
+            (
+                &format!("{signalled}Moved: 3999 10.0.0.1:6381"),
+                "Moved: 3999 10.0.0.1:6381",
+                Fault::Moved("10.0.0.1:6381".into()),
+            ),
+            (
+                &format!("{signalled}BusyLoadingError: Redis is loading"),
+                "BusyLoading: Redis is loading",
+                Fault::Refused,
+            ),
+            ("NOPERM: No permissions to access a key", "NoPerm: No permissions to access a key", Fault::Refused),
+            ("OOM: command not allowed", r#""OOM": command not allowed"#, Fault::Refused),
+        ] {
+            assert_eq!([&Fault::of(before), &Fault::of(since)], [&fault; 2]);
+        }
+    }
 }

@@ -76,8 +76,13 @@ pub trait FromValue: Sized {
 
 impl FromValue for i64 {
     fn from_value(value: Value) -> Result<Self> {
-        let Value::Integer(number) = value else { bail!("a store sent no integer where one belongs") };
-        Ok(number)
+        match value {
+            Value::Integer(number) => Ok(number),
+            Value::Bytes(digits) => {
+                str::from_utf8(&digits)?.parse().context("a store sent no integer where one belongs")
+            }
+            Value::Null => bail!("a store sent nothing where an integer belongs"),
+        }
     }
 }
 

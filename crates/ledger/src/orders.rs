@@ -56,7 +56,9 @@ pub async fn list(db: &Session, sale: &Sale, filter: &Filter, limit: i64) -> Res
     }
     parameters.push(filter.after.unwrap_or(start).into());
     let index = if filter.buyer.is_some() { "by_buyer" } else { index };
-    select(db, sale, index, &format!("{conditions}{range} LIMIT {limit}"), parameters).await
+    let mut orders = select(db, sale, index, &format!("{conditions}{range} LIMIT {limit}"), parameters).await?;
+    orders.sort_by_key(|order| if filter.sort == Sort::Newest { -order.sequence } else { filter.cursor(order) });
+    Ok(orders)
 }
 
 pub async fn with_ids(db: &Session, sale: &Sale, ids: &[&str]) -> Result<Vec<Order>> {
@@ -76,7 +78,10 @@ pub(crate) async fn ending_between(
 ) -> Result<Vec<Order>> {
     let condition = format!("hold_ends_ms BETWEEN ? AND ? ORDER BY hold_ends_ms LIMIT {limit}");
     let deferred_ms = sale.clock.deferred_ms;
-    select(db, sale, "by_hold_end", &condition, values![from_ms - deferred_ms, to_ms - deferred_ms]).await
+    let mut orders =
+        select(db, sale, "by_hold_end", &condition, values![from_ms - deferred_ms, to_ms - deferred_ms]).await?;
+    orders.sort_by_key(|order| order.hold_ends_ms);
+    Ok(orders)
 }
 
 pub(crate) async fn first_ending_after(db: &Session, sale: &Sale, after_ms: i64) -> Result<Option<i64>> {
@@ -117,9 +122,8 @@ async fn select(
     mut parameters: Vec<Value>,
 ) -> Result<Vec<Order>> {
     parameters.insert(0, Value::from(&sale.id));
-    let statement =
-        format!("SELECT {COLUMNS} FROM stampede_orders FORCE INDEX ({index}) WHERE sale = ? AND {condition}");
-    db.query(&statement, parameters, |row| read(sale, row)).await
+    let source = format!("stampede_orders FORCE INDEX ({index}) WHERE sale = ? AND {condition}");
+    sql::select_many(db, (COLUMNS, &source), parameters, |row| read(sale, row)).await
 }
 
 fn row(sale: &Sale, order: &Order) -> Vec<Value> {

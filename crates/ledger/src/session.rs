@@ -24,7 +24,8 @@ pub(crate) const IS_READ_ONLY: &str = "CAST(CAST(@@global.read_only AS CHAR) NOT
 /// The dive limit stops MySQL from probing an index for each value of a list: every list here has one obvious index.
 const SETTINGS: [&str; 2] = [
     "SET autocommit = 0, wait_timeout = 5, net_read_timeout = 5, net_write_timeout = 5, innodb_lock_wait_timeout = 3, \
-     eq_range_index_dive_limit = 2, time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'",
+     eq_range_index_dive_limit = 2, group_concat_max_len = 67108864, time_zone = '+00:00', \
+     sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'",
     "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
 ];
 
