@@ -6,6 +6,7 @@ mod init;
 mod manifest;
 mod operator;
 mod rehearse;
+mod say;
 mod serve;
 mod settings;
 mod spin;

@@ -29,6 +29,8 @@ pub struct Triggers {
 
 #[derive(Deserialize)]
 pub struct HttpTrigger {
+    #[serde(default)]
+    pub id: String,
     pub route: String,
     pub component: String,
 }

@@ -20,8 +20,9 @@ use tokio::{sync::watch, time::timeout};
 use crate::{
     front::{Front, Listener},
     operator::Operator,
+    say,
     settings::Settings,
-    spin::{DRAIN, NOTIFY, Spin},
+    spin::Spin,
     stores, supervision,
 };
 
@@ -63,19 +64,20 @@ pub async fn run(settings: &Settings, options: &Options) -> Result<()> {
     if !has(Part::Http) && [Part::Checks, Part::Migrate, Part::Bell].into_iter().any(has) {
         bail!("--only must have http, if it has checks, migrate or bell");
     }
-    let listener =
-        has(Part::Http).then(|| Listener::bind(address(settings, options)?, options.max_connections)).transpose()?;
-    let url = listener.as_ref().map(Listener::url).transpose()?;
-    let spin = Spin::prepare(settings, &url.as_ref().map_or_default(|url| format!("{url}/healthz")))?;
+    let address = address(settings, options)?;
+    let listener = has(Part::Http).then(|| Listener::bind(address, options.max_connections)).transpose()?;
+    // A drain with no front of its own watches the place where one would be.
+    let url = local_url(listener.as_ref().map_or(Ok(address), Listener::address)?);
+    let spin = Spin::prepare(settings, &format!("{url}/healthz"))?;
     if has(Part::Checks) {
         settings.secret("admin_token").and(settings.secret("buyer_secret"))?;
         stores::find_both(settings).await?;
     }
 
     let (nodes, subscribed, spin_address) = (stores::redis_nodes(settings)?, Cell::new(0), watch::Sender::new(None));
-    let workers = [(Part::Drain, DRAIN), (Part::Notify, NOTIFY)].into_iter().filter(|(part, _)| has(*part));
+    let workers = [(Part::Drain, "drain"), (Part::Notify, "notify")].into_iter().filter(|(part, _)| has(*part));
     let mut keepers: Vec<LocalBoxFuture<Result<!>>> =
-        workers.map(|(_, role)| supervision::keep_worker(&spin, role, &nodes, &subscribed).boxed_local()).collect();
+        workers.map(|(_, name)| supervision::keep_worker(&spin, name, &nodes, &subscribed).boxed_local()).collect();
     let worker_count = keepers.len();
     if has(Part::Http) {
         keepers.push(Box::pin(async {
@@ -98,24 +100,34 @@ pub async fn run(settings: &Settings, options: &Options) -> Result<()> {
         timeout(WORKERS_PATIENCE, workers_subscribe).await.or(anyhow::Ok(()))
     };
     let serve = async {
-        let Some((listener, url)) = listener.zip(url) else { return Ok(interrupted.await) };
+        let Some(listener) = listener else {
+            interrupted.await;
+            return Ok(());
+        };
         tokio::select! {
             prepared = prepare => prepared?,
             () = &mut interrupted => return Ok(()),
         }
         let mut front = Front::start(listener, &settings.manifest, &spin.batch_key, spin_address.subscribe())?;
-        println!("Stampede is serving at {url}, and its console is at {url}/admin");
+        say::plainly(&format!("Stampede is serving at {url}, and its console is at {url}/admin"));
+        let ring = async {
+            if has(Part::Bell) {
+                supervision::keep_ringing(spin_address.subscribe()).await
+            } else {
+                pending::<!>().await
+            }
+        };
         tokio::select! {
             () = interrupted => {}
             failure = front.failure() => return Err(failure),
-            never = async { if has(Part::Bell) { supervision::keep_ringing(spin_address.subscribe()).await } else { pending::<!>().await } } => never,
+            never = ring => never,
         }
-        println!("Stopping, once the requests under way are answered");
+        say::plainly("Stopping, once the requests under way are answered");
         front.stop().await;
         if has(Part::Drain)
             && !matches!(timeout(DRAINING_PATIENCE, async { operator().await?.drained().await }).await, Ok(Ok(())))
         {
-            eprintln!("warning: claims may still wait in Redis. The next start commits them");
+            say::aside("warning: claims may still wait in Redis. The next start commits them");
         }
         Ok(())
     };
@@ -128,7 +140,7 @@ pub async fn run(settings: &Settings, options: &Options) -> Result<()> {
 
 async fn set_up(operator: &Operator<'_>, has: impl Fn(Part) -> bool) -> Result<()> {
     if has(Part::Migrate) {
-        println!("{}", operator.migrate().await?);
+        say::plainly(&operator.migrate().await?);
     }
     if has(Part::Checks) {
         // The workers have yet to hear their first bell.
@@ -136,7 +148,7 @@ async fn set_up(operator: &Operator<'_>, has: impl Fn(Part) -> bool) -> Result<(
             if ["redis", "mysql"].contains(&&*check.name) {
                 bail!("{}", check.in_words());
             }
-            eprintln!("warning: {}", check.in_words());
+            say::aside(&format!("warning: {}", check.in_words()));
         }
     }
     Ok(())
@@ -151,4 +163,11 @@ fn address(settings: &Settings, options: &Options) -> Result<SocketAddr> {
         address.with_context(|| format!("listen must be such as 0.0.0.0:3000 or 3000, and not {text}"))?;
     address.set_port(options.port.unwrap_or(address.port()));
     Ok(address)
+}
+
+fn local_url(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    format!("http://{address}")
 }

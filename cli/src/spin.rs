@@ -1,12 +1,6 @@
 //! Starts Spin's processes, and reads what they say.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    io::{self, Write},
-    net::SocketAddr,
-    process::Command,
-};
+use std::{collections::BTreeMap, fs, io, net::SocketAddr, process::Command};
 
 use anyhow::{Context, Result, bail, ensure};
 use process::Process;
@@ -17,7 +11,7 @@ use tokio::{
 };
 
 use crate::{
-    allow_lists,
+    allow_lists, say,
     settings::{Settings, environment_name, random_secret},
 };
 
@@ -28,16 +22,8 @@ const INSTALL: &str = "Install Spin 4.1 or later from https://spinframework.dev,
 const REUSE: &str =
     "--max-instance-concurrent-reuse-count 1 --max-instance-reuse-count 20000 --idle-instance-timeout 30s";
 
-/// Spin itself holds each process to its share of MySQL's connections. The shares add up to 50.
-#[derive(Clone, Copy)]
-pub struct Role {
-    pub name: &'static str,
-    mysql_connections: usize,
-}
-
-const HTTP: Role = Role { name: "http", mysql_connections: 33 };
-pub const DRAIN: Role = Role { name: "drain", mysql_connections: 13 };
-pub const NOTIFY: Role = Role { name: "notify", mysql_connections: 4 };
+/// The front's bounds keep HTTP below this, and Spin holds it there. The workers' pools take at most 16 more.
+const LIMITS: &str = "[outbound_mysql]\nmax_connections = 34\n";
 
 pub struct Spin<'a> {
     pub settings: &'a Settings,
@@ -74,7 +60,8 @@ impl<'a> Spin<'a> {
         components.sort_unstable();
         components.dedup();
         let mut command = self.command(&components);
-        let mut running = Running::start(command.args(["--listen", "127.0.0.1:0"]).args(REUSE.split(' ')), HTTP)?;
+        command.args(["--listen", "127.0.0.1:0"]).args(REUSE.split(' '));
+        let mut running = Running::start(command, LIMITS)?;
         while let Some(line) = running.next_line().await {
             if let Some(address) = line.split_once("Serving http://").and_then(|(_, rest)| rest.trim().parse().ok()) {
                 return Ok((running, address));
@@ -84,10 +71,10 @@ impl<'a> Spin<'a> {
     }
 
     /// `redis_url` is where it subscribes.
-    pub fn start_worker(&self, role: Role, redis_url: &str, redis_nodes: &str) -> Result<Running> {
-        let mut command = self.command(&[role.name]);
+    pub fn start_worker(&self, worker: &str, redis_url: &str, redis_nodes: &str) -> Result<Running> {
+        let mut command = self.command(&[worker]);
         command.env(environment_name("redis_url"), redis_url).env(environment_name("redis_nodes"), redis_nodes);
-        Running::start(&mut command, role)
+        Running::start(command, "")
     }
 
     fn command(&self, components: &[&str]) -> Command {
@@ -107,11 +94,12 @@ impl<'a> Spin<'a> {
 }
 
 impl Running {
-    fn start(command: &mut Command, role: Role) -> Result<Self> {
+    /// The command has the pipes' other ends, which must close for the end of the process to show.
+    fn start(mut command: Command, runtime_config: &str) -> Result<Self> {
         let temporary_files = TempDir::with_prefix("stampede-")?;
-        let limits = temporary_files.path().join("limits.toml");
-        fs::write(&limits, format!("[outbound_mysql]\nmax_connections = {}\n", role.mysql_connections))?;
-        command.arg("--runtime-config-file").arg(limits).env("TMPDIR", temporary_files.path());
+        let file = temporary_files.path().join("runtime.toml");
+        fs::write(&file, runtime_config)?;
+        command.arg("--runtime-config-file").arg(file).env("TMPDIR", temporary_files.path());
         let ((stdout, its_stdout), (stderr, its_stderr)) = (io::pipe()?, io::pipe()?);
         let process = Process::start(command.stdout(its_stdout).stderr(its_stderr), None)?;
         let lines =
@@ -129,10 +117,9 @@ impl Running {
         tokio::select! {
             biased;
             Ok(Some(line)) = self.stderr.next_segment() => {
-                let line = String::from_utf8_lossy(&line) + "\n";
+                let line = String::from_utf8_lossy(&line);
                 if !line.starts_with("Using runtime config") {
-                    // A log that cannot be written must not stop a sale.
-                    let _ = io::stderr().write_all(line.as_bytes());
+                    say::aside(&line);
                 }
                 Some(line.into())
             }

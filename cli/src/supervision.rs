@@ -9,8 +9,8 @@ use tokio::{sync::watch, time::timeout};
 use url::Url;
 
 use crate::{
-    operator,
-    spin::{Role, Running, Spin},
+    operator, say,
+    spin::{Running, Spin},
     stores,
 };
 
@@ -50,15 +50,20 @@ async fn silence(address: watch::Receiver<Option<SocketAddr>>) {
 
 /// Spin subscribes at one fixed address, and ends when that subscription drops. Any node of a cluster and any replica
 /// hears the bell, so each new start takes the next one. `subscribed` counts the starts that got so far.
-pub async fn keep_worker(spin: &Spin<'_>, role: Role, nodes: &[(String, Url)], subscribed: &Cell<usize>) -> Result<!> {
+pub async fn keep_worker(
+    spin: &Spin<'_>,
+    worker: &str,
+    nodes: &[(String, Url)],
+    subscribed: &Cell<usize>,
+) -> Result<!> {
     let addresses = nodes.iter().map(|(address, _)| &**address).collect::<Vec<_>>().join(",");
     loop {
         for (address, url) in nodes {
             if stores::is_listening(address).await {
-                let mut running = spin.start_worker(role, url.as_str(), &addresses)?;
+                let mut running = spin.start_worker(worker, url.as_str(), &addresses)?;
                 if wakes(&mut running, subscribed).await {
                     running.end().await;
-                    log_restart(role.name, "it ended");
+                    log_restart(worker, "it ended");
                 }
             }
             sleep_ms(RESTART_PAUSE_MS).await;
@@ -91,5 +96,7 @@ pub async fn keep_ringing(address: watch::Receiver<Option<SocketAddr>>) -> ! {
 /// In the form of the app's own log.
 fn log_restart(part: &str, cause: &str) {
     let time = format!("{:.3}", jiff::Timestamp::now());
-    eprintln!("{}", json!({"time": time, "level": "warn", "event": "spin_restarting", "part": part, "cause": cause}));
+    say::aside(
+        &json!({"time": time, "level": "warn", "event": "spin_restarting", "part": part, "cause": cause}).to_string(),
+    );
 }

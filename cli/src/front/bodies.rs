@@ -12,7 +12,7 @@ use hyper::body::{Body as _, Incoming};
 use tokio::time::{sleep, timeout};
 
 const DEADLINE: Duration = Duration::from_secs(60);
-/// While the bodies in memory add up to more than this, no large one is read on, and those that are old are refused.
+/// While the bodies in memory add up to more than this, no large one is read on, and any that is old is refused.
 const BUDGET_BYTES: usize = 48 << 20;
 const LARGE_BYTES: usize = 16 << 10;
 const OLD: Duration = Duration::from_secs(3);
@@ -43,7 +43,7 @@ impl Bodies {
             let must_wait = is_short && body.bytes.len() > LARGE_BYTES;
             if age > DEADLINE {
                 return Err(Code::Malformed.because("The body took more than 60 s to arrive."));
-            } else if must_wait && age > OLD {
+            } else if is_short && age > OLD {
                 return Err(Code::Unavailable.because("Too many large requests are under way. Try again."));
             } else if must_wait {
                 sleep(LOOK_UP).await;

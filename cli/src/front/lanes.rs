@@ -24,6 +24,8 @@ const LONG_QUEUE: usize = 128;
 const OLD_QUEUE: Duration = Duration::from_millis(50);
 /// Half of a route's slots, so that one sale that is stuck leaves room for the others.
 const MAX_UNDER_WAY: usize = 3;
+/// For one route. Anyone can make up sales, so all further ones share a lane.
+const MAX_LANES: usize = 64;
 
 type Name = (usize, Method, String);
 
@@ -58,9 +60,13 @@ impl Lanes {
     }
 
     pub async fn send(&'static self, route: &'static Route, method: &Method, sale: &str, request: Vec<u8>) -> Outcome {
-        let (name, (client, outcome)) = ((route.number, method.clone(), sale.to_owned()), oneshot::channel());
+        let (mut name, (client, outcome)) = ((route.number, method.clone(), sale.to_owned()), oneshot::channel());
         {
             let mut by_name = self.by_name.borrow_mut();
+            if !by_name.contains_key(&name) && by_name.keys().filter(|name| name.0 == route.number).count() >= MAX_LANES
+            {
+                name = (route.number, Method::default(), String::new());
+            }
             let lane = by_name.entry(name.clone()).or_insert(Lane { route, queue: VecDeque::new(), senders: 0 });
             lane.queue.push_back(Waiting { request, since: Instant::now(), client });
             self.add_sender_if_due(&name, lane);

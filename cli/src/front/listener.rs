@@ -1,12 +1,6 @@
 //! Takes connections, up to a bound, and speaks HTTP/1.1 on them.
 
-use std::{
-    cell::Cell,
-    convert::Infallible,
-    net::{Ipv4Addr, SocketAddr},
-    rc::Rc,
-    time::Duration,
-};
+use std::{cell::Cell, convert::Infallible, net::SocketAddr, rc::Rc, time::Duration};
 
 use anyhow::{Context, Result};
 use domain::problem::Code;
@@ -58,13 +52,8 @@ impl Listener {
         Ok(Self { socket, max_connections: max_connections.min(room) })
     }
 
-    /// As this machine reaches it.
-    pub fn url(&self) -> Result<String> {
-        let mut address = self.socket.local_addr()?;
-        if address.ip().is_unspecified() {
-            address.set_ip(Ipv4Addr::LOCALHOST.into());
-        }
-        Ok(format!("http://{address}"))
+    pub fn address(&self) -> Result<SocketAddr> {
+        Ok(self.socket.local_addr()?)
     }
 
     /// `respond` gets the client's address. After `stop`, the requests under way are still answered.

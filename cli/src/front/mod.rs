@@ -89,6 +89,10 @@ impl Relay {
         if let Some(repeated) = self.repeats.find(&head) {
             return repeated;
         }
+        // The drain asks here whether payments can be taken, and stops the holds' clocks when no answer comes in time.
+        if head.uri.path() == "/healthz" {
+            self.routes.room_for_payments().await;
+        }
         match self.lanes.send(route, &head.method, sale, body.take_with_head(&head, peer)).await {
             Outcome::Whole { reply, delay_ms, is_crowded } => {
                 if is_crowded {

@@ -13,6 +13,7 @@ pub struct Route {
     pub batch_path: http::Uri,
     /// Otherwise each request goes by itself, and may be large, slow or streamed.
     pub is_batched: bool,
+    takes_payments: bool,
     pub slots: Semaphore,
 }
 
@@ -34,7 +35,7 @@ impl Routes {
     /// The batch routes are left out, so to clients they are pages that do not exist.
     pub fn of(triggers: &[HttpTrigger]) -> Result<Self> {
         let (mut all, mut numbers) = (Vec::new(), matchit::Router::new());
-        for HttpTrigger { route, component } in
+        for HttpTrigger { id, route, component } in
             triggers.iter().filter(|trigger| !trigger.route.starts_with(batch::PATH))
         {
             let in_braces =
@@ -48,11 +49,19 @@ impl Routes {
                 number,
                 batch_path: format!("{}{component}", batch::PATH).parse()?,
                 is_batched,
+                takes_payments: id.starts_with("payments"),
                 slots: Semaphore::new(SLOTS),
             });
         }
         let fallback = *numbers.at("").ok().context("the manifest has no route /...")?.value;
         Ok(Self { all, numbers, fallback })
+    }
+
+    /// Ends once each route for payments has had a slot free.
+    pub async fn room_for_payments(&self) {
+        for route in self.all.iter().filter(|route| route.takes_payments) {
+            drop(route.slots.acquire().await);
+        }
     }
 
     /// With the sale that the path names, or "".
@@ -79,6 +88,7 @@ mod tests {
             ("/api/admin/sales/drop/orders/abc/pay", "admin drop true"),
             ("/api/admin/sales/drop/orders", "admin drop false"),
             ("/api/admin/sales/drop/orders/abc", "admin drop false"),
+            ("/api/admin/sales/drop/payments", "admin drop false"),
             ("/api/admin/sales", "admin  false"),
             ("/api/sales/drop/line/proof", "storefront  false"),
             ("/_batch/admin", "site  false"),

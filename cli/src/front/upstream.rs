@@ -57,8 +57,8 @@ impl Upstream {
         Self { address, key, idle: RefCell::default() }
     }
 
-    /// Ends when the first replies are ready. Any that take longer hold up no other batch.
-    pub async fn exchange(&'static self, route: &Route, batch: Batch, has_queue: impl Fn() -> bool) {
+    /// Each reply goes to its client as soon as it comes.
+    pub async fn exchange(&self, route: &Route, batch: Batch, has_queue: impl Fn() -> bool) {
         let Batch { requests, mut clients } = batch;
         let deadline = Instant::now() + if route.is_batched { BATCH_DEADLINE } else { LONE_DEADLINE };
         let request = Request::post(&route.batch_path).header(HOST, "localhost").header(batch::KEY_HEADER, &self.key);
@@ -73,11 +73,9 @@ impl Upstream {
         };
         if answer.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == batch::CONTENT_TYPE) {
             let is_crowded = clients.len() > 1 || has_queue();
-            spawn_local(async move {
-                if let Ok(Ok(())) = timeout_at(deadline, deal_out(answer.into_body(), &mut clients, is_crowded)).await {
-                    self.idle.borrow_mut().push(connection);
-                }
-            });
+            if let Ok(Ok(())) = timeout_at(deadline, deal_out(answer.into_body(), &mut clients, is_crowded)).await {
+                self.idle.borrow_mut().push(connection);
+            }
         } else if let ([Some(_)], true) = (&clients[..], answer.status().is_success()) {
             drop(clients.pop().flatten().map(|client| client.send(Outcome::Streamed(answer.into()))));
         }

@@ -22,18 +22,21 @@ pub struct Ledger {
     /// Spin hangs if a connection is dropped while another opens, so these wait until nobody uses MySQL.
     spent: RefCell<Vec<Session>>,
     users: Cell<usize>,
+    max_idle: Cell<usize>,
     breaker: Breaker,
 }
 
 impl Ledger {
     pub fn new(host: &'static Host, driver: impl MysqlDriver + 'static) -> Self {
         let (idle, spent, users, breaker) = Default::default();
-        Self { host, driver: Box::new(driver), permits: Semaphore::new(MAX_CONNECTIONS), idle, spent, users, breaker }
+        let (permits, max_idle) = (Semaphore::new(MAX_CONNECTIONS), Cell::new(1));
+        Self { host, driver: Box::new(driver), permits, idle, spent, users, max_idle, breaker }
     }
 
-    /// For an instance that serves many sales at once.
+    /// For a worker, which keeps them all.
     pub fn allow_connections(&self, count: usize) {
-        self.permits.add_permits(count - MAX_CONNECTIONS);
+        self.permits.add_permits(count.saturating_sub(MAX_CONNECTIONS));
+        self.max_idle.set(count);
     }
 
     pub fn close_idle(&self) {
@@ -66,6 +69,7 @@ impl Ledger {
         self.users.update(|users| users - 1);
         if self.users.get() == 0 {
             self.spent.take();
+            self.idle.borrow_mut().truncate(self.max_idle.get());
         }
         outcome
     }

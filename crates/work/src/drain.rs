@@ -20,8 +20,8 @@ use crate::{
     watch::{self, Watch},
 };
 
-/// A sale whose row is locked keeps one of them waiting.
-const MYSQL_CONNECTIONS: usize = 10;
+/// A sale whose row is locked keeps one of them waiting. MySQL may see twice as many while they are being renewed.
+const MYSQL_CONNECTIONS: usize = 6;
 const SWEEP_PAUSE_MS: i64 = 1000;
 /// How often the bell is heard, and a quiet sale is looked at.
 const QUIET_PAUSE_MS: i64 = 30;

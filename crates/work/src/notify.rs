@@ -8,11 +8,14 @@ use serde_json::json;
 
 use crate::{courier::Courier, engine::Engine, webhook::send};
 
+/// One for deliveries, and one for alerts.
+const MYSQL_CONNECTIONS: usize = 2;
 const IDLE_PAUSE_MS: i64 = 250;
 const HEARTBEAT_PAUSE_MS: i64 = SECOND_MS;
 
 pub async fn run(engine: &Engine) {
     engine.host.log("info", "notify_started", json!({}));
+    engine.ledger.allow_connections(MYSQL_CONNECTIONS);
     let keep_delivering = async {
         let mut courier = Courier::new(engine);
         loop {

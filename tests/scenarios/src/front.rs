@@ -185,6 +185,41 @@ async fn a_locked_sale_holds_up_no_other() {
 }
 
 #[tokio::test]
+async fn holds_stand_still_while_the_front_has_no_room_for_payments() {
+    let stack = serve().await;
+    let [a, b, free] = ["a", "b", "free"].map(|id| Sale::draft(&stack.api, id, 10));
+    let (stuck, free) = join(join_all([a.create(), b.create()]), free.create()).await;
+    let ann = free.buyer("ann");
+    let order = ann.win_one().await;
+    let expires_ms = async || ms(&ann.poll(&order).insist().await.expires_at());
+    let (before_ms, _locks) = (expires_ms().await, join_all(stuck.iter().map(|sale| stack.lock(sale))).await);
+    let jam = crowd(100_000, async |turn| {
+        sleep_ms(turn as u64 % 128 * 5).await;
+        stuck[turn % 2].pay(&order, "payment").await
+    });
+    tokio::select! {
+        _ = jam => unreachable!("each waits for seconds"),
+        () = eventually("the hold to be deferred", async || expires_ms().await > before_ms) => {}
+    }
+}
+
+#[tokio::test]
+async fn made_up_sales_keep_no_real_one_from_selling() {
+    let stack = serve().await;
+    let sale = stack.open_sale(50, &json!({})).await;
+    let made_up = (0..1000).map(async |number| {
+        Sale::draft(&stack.api, &format!("none-{number}"), 0)
+            .buyer("bob")
+            .ask_token()
+            .insist()
+            .await
+            .refused(404, "sale_not_found")
+    });
+    join(join_all(made_up), crowd(50, async |buyer| sale.buyer(buyer).win_one().await)).await;
+    assert_eq!(sale.audited_units().await, [0, 50, 0]);
+}
+
+#[tokio::test]
 async fn no_reply_waits_for_anothers_turn_in_the_bucket() {
     let stack = serve().await;
     let sale = stack.open_sale(100, &json!({"limits": {"per_second": 2, "burst": 1, "wait_ms": 5000}})).await;

@@ -106,6 +106,8 @@ async fn whatever_is_missing_or_wrong_is_named_with_its_cure() {
     ] {
         complains("serve", Some((name, value)), complaint).await;
     }
+    fs::copy(root("spin.toml"), stack.folder().join("without-components.toml")).unwrap();
+    complains("serve --from without-components.toml", None, "Spin did not start").await;
     complains("doctor", None, "FAIL  drain_heartbeat").await;
     complains("rehearse localhost:3000", None, "must start with https://").await;
     complains("rehearse http://127.0.0.1/admin", None, "no path").await;
