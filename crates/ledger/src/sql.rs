@@ -41,8 +41,10 @@ pub async fn select_many<T>(
 ) -> Result<Vec<T>> {
     let cells = columns.split(", ").map(|column| format!("IFNULL({column}, x'{NULL_CELL:X}'), x'{END_OF_CELL:X}'"));
     let cells = cells.collect::<Vec<_>>();
+    // Spin reads a long blob only if it comes from a table, which the outer query makes it do.
     let statement = format!(
-        "SELECT COUNT(*), GROUP_CONCAT({} SEPARATOR '') FROM (SELECT {columns} FROM {source}) AS found",
+        "SELECT * FROM (SELECT COUNT(*), GROUP_CONCAT({} SEPARATOR '') AS cells \
+         FROM (SELECT {columns} FROM {source}) AS found) AS joined",
         cells.join(", ")
     );
     let unpack = |joined: &mut Fields| {
