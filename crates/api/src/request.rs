@@ -88,9 +88,9 @@ impl Request {
 
     async fn body(&self, max_bytes: usize) -> Result<Vec<u8>> {
         let too_large = || Code::TooLarge.because(format!("The body must be at most {max_bytes} bytes long."));
-        match self.incoming.text("content-length").parse::<usize>() {
+        match self.incoming.text("content-length").parse::<u64>() {
             Ok(0) => Ok(Vec::new()),
-            Ok(length) if length > max_bytes => Err(too_large()),
+            Ok(length) if length > max_bytes as u64 => Err(too_large()),
             _ => {
                 let body = self.incoming.body(max_bytes).await;
                 let body = body.map_err(|_| Code::Malformed.because("The body was cut short."))?;

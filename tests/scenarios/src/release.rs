@@ -81,8 +81,12 @@ fn every_variable_is_in_both_manifests_and_in_the_manual() {
     let variables =
         |manifest: &str| manifest.split("[variables]").nth(1).unwrap().split("[[").next().unwrap().to_owned();
     let (standard, manual) = (variables(&read("spin.toml")), read("docs/variables.md"));
-    let without_front: Vec<_> = standard.lines().filter(|line| !line.starts_with("batch_key")).collect();
-    assert_eq!(without_front, Vec::from_iter(variables(&read("spin.portable.toml")).lines()));
+    let without_front: Vec<_> =
+        standard.lines().filter(|line| line.contains(" = {") && !line.starts_with("batch_key")).collect();
+    assert_eq!(
+        without_front,
+        Vec::from_iter(variables(&read("spin.portable.toml")).lines().filter(|line| line.contains(" = {")))
+    );
     for (name, _) in standard.lines().filter_map(|line| line.split_once(" = {")) {
         assert!(manual.contains(&format!("`{name}`")), "{name}");
     }
