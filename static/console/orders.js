@@ -63,7 +63,8 @@ function cells(order, replace) {
     const payBy = new Date(from + 60_000 * readNumber("pay_by", minutes.value));
     replace(await admin("POST", `${path}/extend`, { pay_by: payBy.toJSON() }));
   };
-  const isUnpaid = order.status === "confirmed" || (order.status === "expired" && order.reason !== "cancelled_by_operator");
+  const isUnpaid =
+    order.status === "confirmed" || (order.status === "expired" && order.reason !== "cancelled_by_operator");
   const actions = h(
     "div",
     { class: "row" },

@@ -21,6 +21,13 @@ const BEYOND_PORTABLE: [(&str, &str); 6] = [
     ("an_unreported_outage", "no drain to notice an outage that no request meets"),
 ];
 
+const BESIDE_CLUSTER: [(&str, &str); 4] = [
+    ("chaos::", "it rolls one server back"),
+    ("export::", "Redis plays no part"),
+    ("migrations::", "Redis plays no part"),
+    ("webhooks::", "Redis plays no part"),
+];
+
 #[derive(clap::Args)]
 pub struct Options {
     /// Only this stage.
@@ -55,7 +62,7 @@ pub async fn run(options: Options) -> Result<()> {
             Stage::Lint => lint::run().await?,
             Stage::Unit => unit().await?,
             Stage::Scenarios => scenarios::run("standard", filter, &[]).await?,
-            Stage::Cluster => scenarios::run("cluster", filter, &[("chaos::", "it rolls one server back")]).await?,
+            Stage::Cluster => scenarios::run("cluster", filter, &BESIDE_CLUSTER).await?,
             Stage::Portable => scenarios::run("portable", filter, &BEYOND_PORTABLE).await?,
             Stage::Browser => browser::test(filter).await?,
             Stage::Bench => {

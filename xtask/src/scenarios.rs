@@ -25,7 +25,9 @@ pub async fn run(setup: &str, filter: Option<&str>, left_out: &[(&str, &str)]) -
 
 pub fn command(setup: &str, filter: Option<&str>, left_out: &[(&str, &str)]) -> Command {
     let mut test = Command::new("cargo");
-    test.args(["test", "--locked", "--package", "scenarios", "--", "--test-threads=3"]).args(filter);
+    // Most of a scenario's time on a cluster is the wait for its nodes to agree.
+    let threads = if setup == "cluster" { "--test-threads=5" } else { "--test-threads=3" };
+    test.args(["test", "--locked", "--package", "scenarios", "--", threads]).args(filter);
     let own =
         SET_UP_THEIR_OWN.iter().filter(|_| setup != "standard").map(|name| (*name, "it has run in its own set-up"));
     for (name, reason) in own.chain(left_out.iter().copied()) {

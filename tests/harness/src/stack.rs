@@ -49,6 +49,10 @@ async fn shared_mysql() -> &'static MysqlServer {
         let mut server = MysqlServer::new(&scratch()?.keep(), &random_secret())?;
         // No order's time may depend on this.
         server.settings.push("--default-time-zone=-07:00".into());
+        // Only the front bounds the connections, so behind it the default limit must do.
+        if env::var("STAMPEDE_SETUP").as_deref() != Ok("standard") {
+            server.settings.push("--max-connections=1000".into());
+        }
         server.start().await.map(|()| server)
     };
     SERVER.get_or_try_init(start).await.unwrap()

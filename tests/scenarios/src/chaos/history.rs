@@ -6,6 +6,9 @@ use harness::{api::Request, now_ms};
 
 use crate::prelude::*;
 
+/// A report that began this long before `pay_by` was in time, however long it then took.
+pub const IN_TIME_MS: i64 = 1500;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ask {
     /// With the token's URL, or the buyer and key.

@@ -4,13 +4,10 @@ use std::collections::HashMap;
 
 use super::{
     checker::Ledger,
-    history::{Ask, History, Payment},
+    history::{Ask, History, IN_TIME_MS, Payment},
     workload::LIMIT,
 };
 use crate::prelude::*;
-
-/// A report that began this long before `pay_by` was in time, however long it then took.
-pub const IN_TIME_MS: i64 = 1500;
 
 pub fn check(ledger: &Ledger, history: &History) -> Vec<String> {
     let (payments, mut breaches) = (history.payments.borrow(), Vec::new());

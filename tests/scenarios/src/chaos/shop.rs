@@ -5,10 +5,7 @@ use std::time::Duration;
 use harness::now_ms;
 use rand::{RngExt, rngs::StdRng};
 
-use super::{
-    history::{Ask, History, Payment},
-    money::IN_TIME_MS,
-};
+use super::history::{Ask, History, IN_TIME_MS, Payment};
 use crate::prelude::*;
 
 /// After this it tries the next process, as a balancer would.
