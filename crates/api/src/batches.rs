@@ -81,9 +81,9 @@ pub async fn respond(router: &'static Router, incoming: &dyn Incoming) -> Reply 
     let is_all = first.len() == count;
     let mut reply = Reply::new(200, batch::CONTENT_TYPE, Vec::new());
     reply.body = if is_all {
-        Body::Whole(write(first).into())
+        Body::Whole(write(&first).into())
     } else {
-        Body::Replies(stream::iter([first]).chain(arrivals).map(|replies| Ok(write(replies))).boxed_local())
+        Body::Replies(stream::iter([first]).chain(arrivals).map(|replies| Ok(write(&replies))).boxed_local())
     };
     reply
 }
@@ -101,7 +101,7 @@ async fn read(router: &Router, incoming: &dyn Incoming) -> Result<Vec<Rc<Member>
     Ok(members)
 }
 
-fn write(replies: Vec<(usize, Reply)>) -> Vec<u8> {
+fn write(replies: &[(usize, Reply)]) -> Vec<u8> {
     let mut out = Vec::with_capacity(512 * replies.len());
     replies.iter().for_each(|(index, reply)| write_one(*index, reply, &mut out));
     out

@@ -81,12 +81,11 @@ fn every_variable_is_in_both_manifests_and_in_the_manual() {
     let variables =
         |manifest: &str| manifest.split("[variables]").nth(1).unwrap().split("[[").next().unwrap().to_owned();
     let (standard, manual) = (variables(&read("spin.toml")), read("docs/variables.md"));
-    let without_front: Vec<_> =
-        standard.lines().filter(|line| line.contains(" = {") && !line.starts_with("batch_key")).collect();
-    assert_eq!(
-        without_front,
-        Vec::from_iter(variables(&read("spin.portable.toml")).lines().filter(|line| line.contains(" = {")))
-    );
+    // The portable edition has no front and no drain.
+    let is_shared =
+        |line: &&str| line.contains(" = {") && !line.starts_with("batch_key") && !line.starts_with("health_");
+    let portable = variables(&read("spin.portable.toml"));
+    assert_eq!(Vec::from_iter(standard.lines().filter(is_shared)), Vec::from_iter(portable.lines().filter(is_shared)));
     for (name, _) in standard.lines().filter_map(|line| line.split_once(" = {")) {
         assert!(manual.contains(&format!("`{name}`")), "{name}");
     }
