@@ -25,7 +25,11 @@ impl HoldClock {
         let since_recovery_ms = self.since_recovery_ms(now_ms);
         let silence_ms = self.attended_ms.map(|attended_ms| (now_ms - attended_ms).min(since_recovery_ms));
         let silence_ms = silence_ms.filter(|silence_ms| *silence_ms > SILENCE_MS);
-        silence_ms.max(failing_for_ms).map_or(0, |outage_ms| outage_ms.clamp(0, since_recovery_ms))
+        match silence_ms.max(failing_for_ms).map(|outage_ms| outage_ms.max(0)) {
+            // The shop has not had its time to repeat a report, so the last outage goes on.
+            Some(outage_ms) if since_recovery_ms - outage_ms < RETRY_MS => since_recovery_ms,
+            outage_ms => outage_ms.unwrap_or(0),
+        }
     }
 
     pub fn defer(&mut self, outage_ms: i64, now_ms: i64) {
@@ -58,6 +62,16 @@ mod tests {
     }
 
     #[test]
+    fn reports_that_keep_failing_make_one_outage() {
+        let mut clock = HoldClock::default();
+        for now_ms in (START_MS..=START_MS + 10_000).step_by(1000) {
+            clock.defer(clock.outage_ms(now_ms, Some(10)), now_ms);
+        }
+        assert_eq!(clock.deferred_ms, 10_010);
+        assert_eq!(clock.outage_ms(START_MS + 10_010 + RETRY_MS, Some(10)), 10);
+    }
+
+    #[test]
     fn an_outage_counts_once_whoever_saw_it() {
         let mut clock = HoldClock { attended_ms: Some(START_MS), ..HoldClock::default() };
         assert_eq!(clock.outage_ms(START_MS + 9000, Some(8000)), 9000);
@@ -78,7 +92,9 @@ mod tests {
                 match clock.outage_ms(now_ms, None) {
                     0 => (served_ms, served_since_outage_ms) = (served_ms + gap_ms, served_since_outage_ms + gap_ms),
                     outage_ms => {
-                        prop_assert!(outage_ms == gap_ms && gap_ms > SILENCE_MS);
+                        let given_back_ms = if served_since_outage_ms < RETRY_MS { served_since_outage_ms } else { 0 };
+                        prop_assert!(outage_ms == gap_ms + given_back_ms && gap_ms > SILENCE_MS);
+                        served_ms -= given_back_ms;
                         clock.defer(outage_ms, now_ms);
                         served_since_outage_ms = 0;
                     }
